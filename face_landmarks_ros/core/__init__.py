@@ -1,0 +1,1 @@
+"""Inference: from grey pixels to ranked, refined and tracked faces."""

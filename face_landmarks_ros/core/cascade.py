@@ -1,0 +1,78 @@
+"""Steps 2, 3 and 5: the feature map, the regression stages and the local detectors.
+
+Shapes here are ``(n, 68)`` complex, in the coordinates of their windows.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from face_landmarks_ros.core.arrays import Array, as_complex, as_xy
+from face_landmarks_ros.core.graphs import Graph
+from face_landmarks_ros.core.markup import POINTS
+from face_landmarks_ros.core.pixels import crop
+
+Maps = dict[str, Array]
+
+
+class Measurement(NamedTuple):
+    """What the local detectors see round some shapes."""
+
+    shapes: Array  # (n, 68): where each point, taken alone, seems to be
+    roots: Array  # (n, 68, 3): R = [[a, b], [0, c]], where R'R is the point's precision
+    appearance: Array  # (n, k): Phi, for the ranking
+
+
+@dataclass(frozen=True)
+class Starts:
+    """The shapes that the cascade was trained to start from."""
+
+    reference: Array  # (68,) the zero-mean upright shape that defines "level"
+    shapes: Array  # (3, 68): frontal, and turned to either side
+
+
+@dataclass(frozen=True)
+class Cascade:
+    """The graphs that fit a shape. Each names the map that it reads as its first input."""
+
+    features: Graph
+    stages: tuple[Graph, ...]
+    local: Graph
+    starts: Starts
+
+    def crops(self, image: Array, windows: Array) -> Array:
+        """The ``(n, size, size)`` grey crops of some windows."""
+        size = int(self.features.input_shape[-1])
+        return np.array([crop(image, window, size) for window in windows])
+
+    def maps(self, crops: Array) -> Maps:
+        """The feature maps of crops, by name."""
+        return dict(zip(self.features.outputs, self.features(crops), strict=True))
+
+    def regress(self, maps: Maps, shapes: Array, stages: slice = slice(None)) -> Array:
+        """Run stages of S <- S + R(Phi(I, S)) on one shape per map."""
+        points = as_xy(shapes)
+        for stage in self.stages[stages]:
+            points = stage(maps[stage.inputs[0]], points)[0]
+        return as_complex(points)
+
+    def regress_frontal(self, maps: Maps) -> Array:
+        """Run all stages from the frontal start, as suits a level crop."""
+        count = len(maps[self.local.inputs[0]])
+        return self.regress(maps, self.starts.shapes[:1].repeat(count, 0))
+
+    def measure(self, maps: Maps, shapes: Array) -> Measurement:
+        """Run the local detectors round each point."""
+        points, roots, hidden = self.local(maps[self.local.inputs[0]], as_xy(shapes))
+        measured = as_complex(points)
+        appearance = np.empty((len(shapes), hidden.shape[1] + 2), np.float32)
+        appearance[:, 2:] = hidden
+        appearance[:, 0] = np.log(roots[..., 0] * roots[..., 2]).sum(1) / POINTS
+        appearance[:, 1] = np.log(np.abs(measured - shapes).sum(1) / POINTS + 1e-3)
+        return Measurement(measured, roots, appearance)
+
+
+def select(maps: Maps, rows: Array) -> Maps:
+    """The maps of some crops, which may repeat."""
+    return {name: each[rows] for name, each in maps.items()}

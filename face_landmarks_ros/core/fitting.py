@@ -1,0 +1,132 @@
+"""The final fit of a face in a level window: one candidate, scored, measured and refined."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from face_landmarks_ros.core import geometry
+from face_landmarks_ros.core.arrays import Array, as_xy
+from face_landmarks_ros.core.cascade import Cascade, Maps, Measurement, select
+from face_landmarks_ros.core.confidence import confidence_features
+from face_landmarks_ros.core.face import Candidate
+from face_landmarks_ros.core.markup import POINTS
+from face_landmarks_ros.core.models import Models
+from face_landmarks_ros.core.refinement import Refiner
+from face_landmarks_ros.core.search import search
+from face_landmarks_ros.core.settings import Settings
+
+# Faces are fitted this many at a time, which bounds the memory and suits the processor's cache.
+_CHUNK = 4
+# In window coordinates: how far a shape may move in a round of steps 5 and 6 and count as
+# settled, and how far its level window may be from the one that it was fitted in.
+_SETTLED = 0.04
+_WELL_FRAMED = 0.16
+_MAX_ROUNDS = 3
+# A fit that scores under this share of ``min_score`` is not worth more work.
+HOPELESS = 0.04
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A fitted shape, before it is known to be a face or whose."""
+
+    shape: Array  # (68,) in the image
+    window: Array  # the level window of that shape
+    confidence: Array
+    score: float
+    candidates: tuple[Candidate, ...]
+    crop: Array
+    shape_in_crop: Array
+
+
+def fit_new(
+    models: Models, settings: Settings, image: Array, windows: Array, *, least_score: float
+) -> list[Fit | None]:
+    """Fit faces of unknown pose from all the starts; None where none reaches ``least_score``."""
+    fits: list[Fit | None] = [None] * len(windows)
+    for first in range(0, len(windows), _CHUNK):
+        chunk = windows[first : first + _CHUNK]
+        winners = search(models.cascade, models.ranker, image, chunk, settings.starts)
+        kept = [index for index, winner in enumerate(winners) if winner.score >= least_score]
+        if kept:
+            shapes = np.array([winners[index].shape for index in kept])
+            level = geometry.level_windows(shapes, models.cascade.starts.reference)
+            for index, fit in zip(kept, fit_level(models, settings, image, level), strict=True):
+                fits[first + index] = replace(fit, candidates=winners[index].candidates)
+    return fits
+
+
+def fit_level(models: Models, settings: Settings, image: Array, windows: Array) -> list[Fit]:
+    """Fit faces whose level windows are known. One that proves badly framed is fitted again."""
+    fits = []
+    for first in range(0, len(windows), _CHUNK):
+        fits += _fit_once(models, settings, image, windows[first : first + _CHUNK])
+    for index, (fit, (centre, axis)) in enumerate(zip(fits, windows.tolist(), strict=True)):
+        new_centre, new_axis = fit.window.tolist()
+        framing = (abs(new_centre - centre) + abs(new_axis - axis)) / abs(axis)
+        if framing > _WELL_FRAMED and fit.score >= HOPELESS * settings.min_score:
+            fits[index] = _fit_once(models, settings, image, fit.window[None])[0]
+    return fits
+
+
+def _fit_once(models: Models, settings: Settings, image: Array, windows: Array) -> list[Fit]:
+    cascade, reference = models.cascade, models.cascade.starts.reference
+    crops = cascade.crops(image, windows)
+    maps = cascade.maps(crops)
+    regressed = cascade.regress_frontal(maps)
+    measurement = cascade.measure(maps, regressed)
+    ranks = models.ranker.rank(measurement, reference)
+    shapes = measurement.shapes
+    if settings.refine:
+        shapes = settle(cascade, models.refiner, maps, regressed, measurement)
+    features = confidence_features(shapes, measurement.roots, ranks.appearance)
+    confidence = models.calibration.confidence(features) * ranks.score[:, None]
+
+    in_image = geometry.to_image(shapes, windows)
+    level = geometry.level_windows(in_image, reference)
+    total = models.ranker.total(ranks.appearance, ranks.shape)
+    facts = zip(ranks.appearance.tolist(), ranks.shape.tolist(), total.tolist(), strict=True)
+    points, stages = as_xy(geometry.to_image(regressed, windows)), len(cascade.stages)
+    return [
+        Fit(
+            in_image[row],
+            level[row],
+            confidence[row],
+            float(ranks.score[row]),
+            (Candidate(0, points[row], *fact, stages, chosen=True),),
+            crops[row],
+            shapes[row],
+        )
+        for row, fact in enumerate(facts)
+    ]
+
+
+def settle(
+    cascade: Cascade,
+    refiner: Refiner,
+    maps: Maps,
+    centres: Array,
+    measurement: Measurement,
+    rounds: int = _MAX_ROUNDS,
+) -> Array:
+    """Refine a measurement taken round ``centres``; measure again round shapes that moved far."""
+    shapes = refiner.refine(measurement)
+    moving = np.abs(shapes - centres).sum(1) > _SETTLED * POINTS
+    if rounds > 1 and moving.any():
+        maps, centres = select(maps, moving), shapes[moving]
+        again = cascade.measure(maps, centres)
+        shapes[moving] = settle(cascade, refiner, maps, centres, again, rounds - 1)
+    return shapes
+
+
+def distinct(fits: list[Fit]) -> list[Fit]:
+    """The fits from the best down, without those that lie on a better one."""
+    if len(fits) < 2:
+        return fits
+    fits = sorted(fits, key=lambda fit: -fit.score)
+    same = geometry.same_place(*[np.array([fit.window for fit in fits])] * 2)
+    kept: list[int] = []
+    for index in range(len(fits)):
+        if not same[index, kept].any():
+            kept.append(index)
+    return [fits[index] for index in kept]

@@ -1,0 +1,39 @@
+"""Running ONNX graphs."""
+
+import onnxruntime
+
+from face_landmarks_ros.core.arrays import Array
+from face_landmarks_ros.core.errors import InputError
+
+_PROVIDERS = {
+    "cpu": "CPUExecutionProvider",
+    "cuda": "CUDAExecutionProvider",
+    "tensorrt": "TensorrtExecutionProvider",
+    "openvino": "OpenVINOExecutionProvider",
+}
+
+
+class Graph:
+    """One ONNX graph, called with its inputs in order."""
+
+    def __init__(self, model: bytes, *, threads: int = 1, provider: str = "cpu") -> None:
+        wanted, available = _PROVIDERS[provider], onnxruntime.get_available_providers()
+        if wanted not in available:
+            raise InputError(
+                f"provider {provider!r} needs {wanted}, but this build of ONNX Runtime has only "
+                f"{', '.join(available)}"
+            )
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self._session = onnxruntime.InferenceSession(model, options, providers=[wanted])
+        if wanted not in self._session.get_providers():
+            raise InputError(f"provider {provider!r} is installed but could not be started")
+        self.inputs: list[str] = [each.name for each in self._session.get_inputs()]
+        self.outputs: list[str] = [each.name for each in self._session.get_outputs()]
+        self.input_shape: list[int | str] = self._session.get_inputs()[0].shape
+
+    def __call__(self, *inputs: Array) -> list[Array]:
+        feed = dict(zip(self.inputs, inputs, strict=True))
+        outputs: list[Array] = self._session.run(self.outputs, feed)
+        return outputs

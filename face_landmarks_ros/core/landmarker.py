@@ -1,0 +1,86 @@
+"""Landmarks in single photos."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from face_landmarks_ros.core import geometry
+from face_landmarks_ros.core.arrays import Array, as_xy
+from face_landmarks_ros.core.camera import Camera
+from face_landmarks_ros.core.errors import InputError
+from face_landmarks_ros.core.face import Face
+from face_landmarks_ros.core.fitting import HOPELESS, Fit, distinct, fit_new
+from face_landmarks_ros.core.models import Models, load_models
+from face_landmarks_ros.core.pixels import checked_image
+from face_landmarks_ros.core.settings import Settings, changed
+
+
+class Landmarker:
+    """Finds 68 landmarks on each face of a photo. The same image always gives the same result.
+
+    Keyword arguments are the fields of ``Settings``, as in ``Landmarker(starts=1)``.
+    """
+
+    def __init__(self, **settings: Any) -> None:
+        self.settings = changed(Settings(), settings)
+        self.models = load_models(self.settings)
+
+    def detect(self, image: Array, camera: Camera | None = None) -> list[Face]:
+        """The faces in a uint8 BGR or grey image, the largest first."""
+        image = checked_image(image)
+        windows, _ = self.models.detector.find(image, self.settings)
+        # Some finds will be false, but not so many that a crowd need be fitted to keep a few.
+        windows = windows[: 2 * self.settings.max_faces + 10]
+        least = self.settings.min_score
+        fits = fit_new(self.models, self.settings, image, windows, least_score=HOPELESS * least)
+        found = distinct([fit for fit in fits if fit and fit.score >= least])
+        found.sort(key=lambda fit: -abs(fit.window[1]))
+        return self._faces(found[: self.settings.max_faces], image, camera)
+
+    def fit(self, image: Array, boxes: ArrayLike, camera: Camera | None = None) -> list[Face]:
+        """One face for each box x0, y0, x1, y1, in their order and whatever its score."""
+        image = checked_image(image)
+        windows = geometry.box_windows(_checked_boxes(boxes, image))
+        windows[:, 1] *= (-1j) ** (self.settings.rotation // 90)
+        fits = fit_new(self.models, self.settings, image, windows, least_score=0)
+        return self._faces([fit for fit in fits if fit], image, camera)
+
+    def _faces(self, fits: list[Fit], image: Array, camera: Camera | None) -> list[Face]:
+        camera = camera or assumed_camera(self.settings, image)
+        return [make_face(self.models, n, fit, fit.shape, camera) for n, fit in enumerate(fits)]
+
+
+def assumed_camera(settings: Settings, image: Array) -> Camera:
+    """The camera that stands in for an uncalibrated one."""
+    return Camera.from_field_of_view(settings.field_of_view, image.shape[1], image.shape[0])
+
+
+def make_face(models: Models, number: int, fit: Fit, shape: Array, camera: Camera) -> Face:
+    """The result for a fit, whose shape may have been smoothed."""
+    pose = models.head and models.head.estimate(shape, models.cascade.starts.reference, camera)
+    return Face(number, as_xy(shape).copy(), fit.confidence, fit.score, pose, fit.candidates)
+
+
+def _checked_boxes(boxes: ArrayLike, image: Array) -> Array:
+    try:
+        array = np.array(boxes, float, ndmin=2)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"boxes must be rows of four numbers x0, y0, x1, y1: {error}") from error
+    if not array.size:
+        return np.zeros((0, 4))
+    if array.shape[1:] != (4,):
+        raise InputError(f"boxes must be rows of x0, y0, x1, y1, not of shape {array.shape}")
+    height, width = image.shape[:2]
+    for box in array.tolist():
+        x0, y0, x1, y1 = box
+        if not (x1 - x0 > 1 and y1 - y0 > 1):
+            raise InputError(
+                f"the box {box} is not over a pixel wide and high: "
+                "give its corners x0, y0, x1, y1, in pixels"
+            )
+        if x1 < 0 or y1 < 0 or x0 > width or y0 > height:
+            raise InputError(f"the box {box} lies outside the {width}x{height} image")
+        if max(x1 - x0, y1 - y0) > 10 * max(width, height):
+            raise InputError(f"the box {box} is over ten times the {width}x{height} image")
+    return array

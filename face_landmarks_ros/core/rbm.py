@@ -1,0 +1,110 @@
+"""The discriminative shape model of Wu and Ji: a factored three-way RBM on x, y, h1 and h2.
+
+It departs from the paper in keeping x continuous, since a binary code of x loses too much. So
+equation 2 gains a quadratic term, and its measurement term weighs each point by its precision::
+
+    -E = sum_f (x Wx)_f (y Wy)_f (h1 Wh)_f + x W2 h2 + x cx + y cy + h1 b1 + h2 b2
+         - sum_i precision_i x_i^2 / 2 - |m - A x|^2 / 2
+
+Here m and A are the measured shape and the shape basis, both whitened point by point (see
+``refinement``). Arrays of units are ``(faces, chains, units)``.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from face_landmarks_ros.core.arrays import Array, sigmoid
+
+
+class State(NamedTuple):
+    """Values of all the units, or the noise that one sweep turns into such values."""
+
+    x: Array
+    y: Array
+    h1: Array
+    h2: Array
+
+
+class Evidence(NamedTuple):
+    """What the measurements fix of P(x | y, h1, h2, m)."""
+
+    pull: Array  # (faces, 1, k): A'm
+    covariance: Array  # (faces, k, k)
+    root: Array  # (faces, k, k): standard normal rows times this have that covariance
+
+
+@dataclass(frozen=True)
+class Rbm:
+    """The parameters, named as in the paper, and the conditional distributions."""
+
+    wx: Array
+    wy: Array
+    wh: Array
+    w2: Array
+    cx: Array
+    cy: Array
+    b1: Array
+    b2: Array
+    precision: Array
+
+    def evidence(self, basis: Array, measured: Array) -> Evidence:
+        """Prepare ``(faces, rows, k)`` whitened bases A and ``(faces, rows)`` measurements m."""
+        precision = basis.transpose(0, 2, 1) @ basis + np.diag(self.precision)
+        covariance = np.linalg.inv(precision)
+        root = np.linalg.cholesky(precision).transpose(0, 2, 1) @ covariance
+        return Evidence(measured[:, None] @ basis, covariance, root)
+
+    def x_mean(self, y: Array, h1: Array, h2: Array, evidence: Evidence) -> Array:
+        """The mean of the Gaussian that takes the place of equation 6."""
+        top_down = ((y @ self.wy) * (h1 @ self.wh)) @ self.wx.T + h2 @ self.w2.T + self.cx
+        mean: Array = (top_down + evidence.pull) @ evidence.covariance
+        return mean
+
+    def y_logits(self, x: Array, h1: Array) -> Array:
+        """Equation 7, before the sigmoid."""
+        logits: Array = ((x @ self.wx) * (h1 @ self.wh)) @ self.wy.T + self.cy
+        return logits
+
+    def h1_logits(self, x: Array, y: Array) -> Array:
+        """Equation 8, before the sigmoid."""
+        logits: Array = ((x @ self.wx) * (y @ self.wy)) @ self.wh.T + self.b1
+        return logits
+
+    def h2_logits(self, x: Array) -> Array:
+        """Equation 9, before the sigmoid."""
+        logits: Array = x @ self.w2 + self.b2
+        return logits
+
+    def noise(self, rng: np.random.Generator, *leading: int) -> State:
+        """The randomness of a sweep. A unit is on when its logit exceeds a logistic variate."""
+        sizes = (len(self.cy), len(self.b1), len(self.b2))
+        return State(
+            rng.standard_normal((*leading, len(self.cx)), np.float32),
+            *(rng.logistic(size=(*leading, size)).astype(np.float32) for size in sizes),
+        )
+
+    def sweep(self, state: State, evidence: Evidence, noise: State) -> State:
+        """One Gibbs sweep of algorithm 2: x, then y, then h1 and h2."""
+        x = self.x_mean(state.y, state.h1, state.h2, evidence) + noise.x @ evidence.root
+        y = (self.y_logits(x, state.h1) > noise.y).astype(np.float32)
+        h1 = (self.h1_logits(x, y) > noise.h1).astype(np.float32)
+        return State(x, y, h1, (self.h2_logits(x) > noise.h2).astype(np.float32))
+
+    def first_state(self, noise: State) -> State:
+        """Random units to start chains from, drawn from the biases alone."""
+        pairs = ((self.cy, noise.y), (self.b1, noise.h1), (self.b2, noise.h2))
+        return State(noise.x, *((bias > each).astype(np.float32) for bias, each in pairs))
+
+    def infer(self, evidence: Evidence, state: State, noises: list[State]) -> Array:
+        """Algorithm 2: the ``(faces, k)`` mean of x given m, after one sweep for each noise.
+
+        The chains' conditional means are averaged, which is far steadier than their samples.
+        """
+        for noise in noises:
+            state = self.sweep(state, evidence, noise)
+        h1, h2 = sigmoid(self.h1_logits(state.x, state.y)), sigmoid(self.h2_logits(state.x))
+        means = self.x_mean(state.y, h1, h2, evidence)
+        mean: Array = means.sum(1) / means.shape[1]
+        return mean

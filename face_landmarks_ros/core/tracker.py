@@ -1,0 +1,122 @@
+"""Landmarks in a stream of frames."""
+
+import itertools
+import math
+import numbers
+from typing import Any
+
+import numpy as np
+
+from face_landmarks_ros.core.arrays import Array
+from face_landmarks_ros.core.camera import Camera
+from face_landmarks_ros.core.errors import InputError
+from face_landmarks_ros.core.face import Face
+from face_landmarks_ros.core.fitting import HOPELESS, Fit, distinct, fit_level, fit_new
+from face_landmarks_ros.core.landmarker import assumed_camera, make_face
+from face_landmarks_ros.core.models import load_models
+from face_landmarks_ros.core.pixels import checked_image
+from face_landmarks_ros.core.scout import Scout
+from face_landmarks_ros.core.settings import TrackerSettings, changed
+from face_landmarks_ros.core.tracks import Track, assign
+
+# A face in view is kept down to this share of ``min_score``, so that it does not flicker.
+_KEPT = 0.4
+# Stands for the time between frames while the stamps do not advance.
+_USUAL_PERIOD = 1 / 30
+
+
+class Tracker:
+    """Follows faces from frame to frame, keeping their ids and smoothing their points.
+
+    Keyword arguments are the fields of ``TrackerSettings``. Use one tracker per camera, from one
+    thread at a time.
+    """
+
+    def __init__(self, **settings: Any) -> None:
+        self.settings = changed(TrackerSettings(), settings)
+        self.models = load_models(self.settings)
+        self._ids = itertools.count()
+        self._tracks: list[Track] = []
+        self._scout = Scout()
+        self._now = 0.0  # a clock of our own, which only goes forwards
+        self._stamp: float | None = None
+        self._size = (0, 0)
+
+    def reset(self) -> None:
+        """Forget all faces. Their ids are not used again."""
+        self._tracks = []
+        self._scout.restart()
+
+    def update(self, image: Array, stamp: float, camera: Camera | None = None) -> list[Face]:
+        """The faces, in the order of their ids, in a uint8 BGR or grey frame taken at ``stamp`` s."""
+        image = checked_image(image)
+        seconds = self._advance(stamp)
+        self._resize(image.shape[1], image.shape[0])
+        fits = self._follow(image)
+        new = self._scout.new_faces(self.models, self.settings, image, fits, self._now, seconds)
+        if new:
+            fits = distinct(fits + new)
+        pairs = self._identify(fits[: self.settings.max_faces])
+        camera = camera or assumed_camera(self.settings, image)
+        return [make_face(self.models, track.id, fit, track.shape, camera) for track, fit in pairs]
+
+    def _advance(self, stamp: float) -> float:
+        if not isinstance(stamp, numbers.Real) or not math.isfinite(stamp):
+            raise InputError(f"the stamp must be a finite number of seconds, not {stamp!r}")
+        seconds = 0.0 if self._stamp is None else float(stamp) - self._stamp
+        if seconds < 0:  # a recording has looped, so anything may have changed
+            self._scout.restart()
+        seconds = min(seconds, 60.0) if seconds > 1e-6 else _USUAL_PERIOD
+        self._stamp = float(stamp)
+        self._now += seconds
+        return seconds
+
+    def _resize(self, width: int, height: int) -> None:
+        if (width, height) != self._size:
+            for track in self._tracks:
+                scale = width / self._size[0]
+                track.shape, track.window = track.shape * scale, track.window * scale
+                track.velocity = 0j
+            self._size = (width, height)
+            self._scout.restart()
+
+    def _follow(self, image: Array) -> list[Fit]:
+        """Fit each track where it is expected. A poor score brings back all the starts."""
+        settings, now = self.settings, self._now
+        self._tracks = [t for t in self._tracks if t.visible or now - t.seen <= settings.memory]
+        if not self._tracks:
+            return []
+        windows = np.array([track.expected_window(now) for track in self._tracks])
+        fits = fit_level(self.models, settings, image, windows)
+        kept = []
+        for track, fit in zip(self._tracks, fits, strict=True):
+            best = fit
+            if track.visible and fit.score < settings.min_score:
+                least = HOPELESS * settings.min_score
+                (again,) = fit_new(
+                    self.models, settings, image, track.window[None], least_score=least
+                )
+                best = again if again and again.score > fit.score else fit
+            if best.score >= settings.min_score * (_KEPT if track.visible else 1):
+                kept.append(best)
+        return distinct(kept)
+
+    def _identify(self, fits: list[Fit]) -> list[tuple[Track, Fit]]:
+        """Give each fit to its person's track, or to a new one."""
+        now, likeness = self._now, self.models.likeness
+        signatures = [likeness.signature(fit.crop, fit.shape_in_crop) for fit in fits]
+        owners = assign(self._tracks, fits, signatures, now)
+        for track in self._tracks:
+            track.visible = False
+        pairs = []
+        for index, (fit, signature) in enumerate(zip(fits, signatures, strict=True)):
+            if owner := owners.get(index):
+                owner.update(fit, signature, now, self.settings.smoothing)
+                owner.visible = True
+            elif fit.score >= self.settings.min_score:
+                owner = Track(next(self._ids), fit.shape, fit.window, now, signature, signature)
+                self._tracks.append(owner)
+            else:
+                continue
+            pairs.append((owner, fit))
+        return sorted(pairs, key=lambda pair: pair[0].id)

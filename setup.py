@@ -1,0 +1,50 @@
+"""The ament_python package, which pip installs as well."""
+
+from glob import glob
+
+from setuptools import find_packages, setup
+
+NAME = "face_landmarks_ros"
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    description="68 facial landmarks, with confidence and head pose, from a robot's camera",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=[NAME, f"{NAME}.*"]),
+    package_data={NAME: ["py.typed", "models/*"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/launch", glob("launch/*.xml")),
+        (f"share/{NAME}/config", glob("config/*.*")),
+        (f"share/{NAME}/config/recipes", glob("config/recipes/*.yaml")),
+    ],
+    install_requires=["numpy>=1.21", "opencv-python>=4.5.4", "onnxruntime>=1.17"],
+    extras_require={
+        "train": [
+            "onnx",
+            "onnxscript",
+            "pyyaml",
+            "scikit-image",
+            "scikit-learn",
+            "scipy",
+            "torch>=2.9",
+            "tqdm",
+        ],
+        "plot": ["matplotlib>=3.6"],
+        "benchmark": ["matplotlib>=3.6", "mediapipe==0.10.21", "dlib-bin"],
+        "test": ["hypothesis", "pytest"],
+    },
+    entry_points={
+        "console_scripts": [
+            f"face-landmarks = {NAME}.cli.main:main",
+            f"landmarks_node = {NAME}.ros.landmarks_node:main",
+            f"replay_node = {NAME}.ros.replay_node:main",
+            f"expression_example = {NAME}.ros.examples.expression:main",
+            f"identity_example = {NAME}.ros.examples.identity:main",
+        ]
+    },
+    zip_safe=False,
+)
