@@ -1,0 +1,1 @@
+"""Pictures, videos and label files: reading, writing and drawing."""

@@ -1,0 +1,78 @@
+"""Drawing faces on a picture."""
+
+import cv2
+import numpy as np
+
+from face_landmarks_ros.core import markup
+from face_landmarks_ros.core.arrays import Array
+from face_landmarks_ros.core.camera import Camera
+from face_landmarks_ros.core.face import Face
+
+_Colour = tuple[int, ...]
+_SHIFT = 4  # OpenCV draws at fractions of a pixel when given points with this many binary places
+_AXIS_METRES = 0.07
+_AXIS_COLOURS = ((60, 60, 255), (60, 220, 60), (255, 120, 40))  # x, y and z, as in RViz
+_LOSER_COLOURS = ((255, 80, 255), (255, 255, 0), (0, 160, 255), (255, 170, 170))
+_WHITE = (255, 255, 255)
+
+
+def confidence_colours(confidence: Array) -> Array:
+    """BGR colours, from red at 0 through yellow to green at 1."""
+    channels = [0 * confidence, 2 * confidence, 2 - 2 * confidence]
+    colours: Array = (255 * np.clip(np.stack(channels, -1), 0, 1)).astype(np.uint8)
+    return colours
+
+
+def draw_faces(
+    image: Array, faces: list[Face], camera: Camera, *, candidates: bool = False
+) -> Array:
+    """A BGR copy with points coloured by confidence, ids, scores and pose axes.
+
+    With ``candidates``, the starts that lost are drawn too, each with its ranking score.
+    """
+    canvas = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image[..., :3].copy()
+    for face in faces:
+        left, top, right, bottom = face.box.tolist()
+        size = max(right - left, bottom - top)
+        weight, font = max(1, round(size / 250)), max(0.35, size / 330)
+        losers = [each for each in face.candidates if candidates and not each.chosen]
+        for line, loser in enumerate(losers):
+            colour = _LOSER_COLOURS[line % len(_LOSER_COLOURS)]
+            _contours(canvas, loser.points, colour, weight)
+            place = (left, bottom + 36 * font * (line + 1))
+            _label(canvas, f"start {loser.start}: {loser.ranking:.3f}", place, font, colour)
+        _contours(canvas, face.points, (220, 220, 220), weight)
+        if face.pose:
+            ends = face.pose.position + _AXIS_METRES * np.r_[np.zeros((1, 3)), face.pose.rotation.T]
+            origin, *tips = _fixed(camera.project(ends)).tolist()
+            for tip, axis_colour in zip(tips, _AXIS_COLOURS, strict=True):
+                cv2.line(canvas, origin, tip, axis_colour, weight, cv2.LINE_AA, _SHIFT)
+        radius = round(max(1.0, size / 90) * 2**_SHIFT)
+        colours = confidence_colours(face.confidence).tolist()
+        for point, point_colour in zip(_fixed(face.points).tolist(), colours, strict=True):
+            cv2.circle(canvas, point, radius, point_colour, -1, cv2.LINE_AA, _SHIFT)
+        _label(canvas, f"#{face.id} {face.score:.2f}", (left, top - 0.12 * size), font, _WHITE)
+    return canvas
+
+
+def _fixed(points: Array) -> Array:
+    fixed: Array = np.rint(np.clip(points, -1e5, 1e5) * 2**_SHIFT).astype(np.int32)
+    return fixed
+
+
+def _contours(canvas: Array, points: Array, colour: _Colour, weight: int) -> None:
+    fixed = _fixed(points)
+    for closed, contours in ((False, markup.OPEN_CONTOURS), (True, markup.CLOSED_CONTOURS)):
+        lines = [fixed[contour] for contour in contours]
+        cv2.polylines(canvas, lines, closed, colour, weight, cv2.LINE_AA, _SHIFT)
+
+
+def _label(
+    canvas: Array, text: str, place: tuple[float, float], font: float, colour: _Colour
+) -> None:
+    style, weight = cv2.FONT_HERSHEY_SIMPLEX, max(1, round(1.5 * font))
+    (width, height), below = cv2.getTextSize(text, style, font, weight)
+    x = max(0, min(int(place[0]), canvas.shape[1] - width))
+    y = max(height, min(int(place[1]), canvas.shape[0] - below))
+    cv2.rectangle(canvas, (x - 1, y - height - 1), (x + width + 1, y + below), (0, 0, 0), -1)
+    cv2.putText(canvas, text, (x, y), style, font, colour, weight, cv2.LINE_AA)

@@ -1,0 +1,108 @@
+"""Reading the pixels of ROS image messages, without importing ROS."""
+
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from face_landmarks_ros.core.arrays import Array
+from face_landmarks_ros.core.errors import InputError
+from face_landmarks_ros.core.pixels import check_size
+from face_landmarks_ros.media.files import decode_image, to_eight_bits
+from face_landmarks_ros.media.headers import JPEG, PNG
+
+MAX_FRAME_PIXELS = 8192 * 4320
+
+
+class _Layout(NamedTuple):
+    channels: int
+    depth: int = 1  # bytes per value
+    to_grey: int | None = None  # None where the tracker takes the pixels as they are
+    to_bgr: int | None = None
+    planar: bool = False  # half as many rows again hold the colour
+
+
+def _layouts() -> dict[str, _Layout]:
+    layouts = {
+        "mono": _Layout(1),
+        "bgr": _Layout(3),
+        "bgra": _Layout(4, 1, None, cv2.COLOR_BGRA2BGR),
+        "rgb": _Layout(3, 1, cv2.COLOR_RGB2GRAY, cv2.COLOR_RGB2BGR),
+        "rgba": _Layout(4, 1, cv2.COLOR_RGBA2GRAY, cv2.COLOR_RGBA2BGR),
+        # ROS names a pattern by its first two rows, and OpenCV by the middle of its second.
+        "bayer_rggb": _Layout(1, 1, cv2.COLOR_BayerBG2GRAY, cv2.COLOR_BayerBG2BGR),
+        "bayer_bggr": _Layout(1, 1, cv2.COLOR_BayerRG2GRAY, cv2.COLOR_BayerRG2BGR),
+        "bayer_gbrg": _Layout(1, 1, cv2.COLOR_BayerGR2GRAY, cv2.COLOR_BayerGR2BGR),
+        "bayer_grbg": _Layout(1, 1, cv2.COLOR_BayerGB2GRAY, cv2.COLOR_BayerGB2BGR),
+    }
+    known = {}
+    for depth in (1, 2):
+        known |= {
+            f"{name}{8 * depth}": each._replace(depth=depth) for name, each in layouts.items()
+        }
+        for layout in (layouts["mono"], layouts["bgr"], layouts["bgra"]):
+            known[f"{8 * depth}uc{layout.channels}"] = layout._replace(depth=depth)
+    uyvy = _Layout(2, 1, cv2.COLOR_YUV2GRAY_UYVY, cv2.COLOR_YUV2BGR_UYVY)
+    yuyv = _Layout(2, 1, cv2.COLOR_YUV2GRAY_YUY2, cv2.COLOR_YUV2BGR_YUY2)
+    return known | {
+        "uyvy": uyvy,
+        "yuv422": uyvy,
+        "yuyv": yuyv,
+        "yuv422_yuy2": yuyv,
+        "nv12": _Layout(1, 1, None, cv2.COLOR_YUV2BGR_NV12, planar=True),
+        "nv21": _Layout(1, 1, None, cv2.COLOR_YUV2BGR_NV21, planar=True),
+    }
+
+
+_LAYOUTS = _layouts()
+
+
+def read_frame(message: Any, *, colour: bool = False) -> Array:
+    """The pixels of an ``Image`` or ``CompressedImage``, as the tracker takes them.
+
+    That is a view of the message's buffer where possible. With ``colour`` the result is BGR,
+    unless the frame is grey.
+    """
+    data = np.frombuffer(message.data, np.uint8)
+    if hasattr(message, "format"):
+        encoded = data.tobytes()
+        if not encoded.startswith((JPEG, PNG)):
+            raise InputError(f"the data of format {message.format!r} is neither JPEG nor PNG")
+        return decode_image(encoded, grey=not colour, as_stored=True, limit=MAX_FRAME_PIXELS)
+
+    layout = _LAYOUTS.get(message.encoding.lower())
+    if layout is None:
+        raise InputError(
+            f"unknown encoding {message.encoding!r}; the known ones are {', '.join(_LAYOUTS)}"
+        )
+    image = to_eight_bits(_view(message, data, layout))
+    conversion = layout.to_bgr if colour else layout.to_grey
+    return image[: message.height] if conversion is None else cv2.cvtColor(image, conversion)
+
+
+def _view(message: Any, data: Array, layout: _Layout) -> Array:
+    width, height, encoding = message.width, message.height, message.encoding
+    check_size(width, height, MAX_FRAME_PIXELS)
+    if (layout.channels == 2 and width % 2) or (layout.planar and (width % 2 or height % 2)):
+        raise InputError(f"{encoding} shares colour between pixels, so cannot be {width}x{height}")
+    if encoding.startswith("bayer") and min(width, height) < 3:
+        raise InputError(f"{width}x{height} pixels are too few for a Bayer pattern")
+    rows = height * 3 // 2 if layout.planar else height
+    pixel = layout.channels * layout.depth
+    step = message.step or width * pixel
+    if layout.planar and step * height == len(data) == width * rows:
+        step = width  # some drivers count the colour plane in the step
+    if step < width * pixel:
+        raise InputError(f"the step of {step} bytes is too short for {width} {encoding} pixels")
+    needed = step * (rows - 1) + width * pixel
+    if len(data) < needed:
+        raise InputError(
+            f"the buffer is short: {len(data)} bytes, where {width}x{height} {encoding} with a "
+            f"step of {step} needs {needed}"
+        )
+    stored = np.dtype(f"{'>' if message.is_bigendian else '<'}u{layout.depth}")
+    shape, strides = (rows, width, layout.channels), (step, pixel, layout.depth)
+    image: Array = np.ndarray(shape, stored, data, strides=strides)
+    if layout.depth == 2:
+        image = image.astype(np.uint16)
+    return image[..., 0] if layout.channels == 1 else image

@@ -1,0 +1,65 @@
+"""Reading and writing videos."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+
+from face_landmarks_ros.core.arrays import Array
+from face_landmarks_ros.core.errors import InputError
+
+VIDEO_SUFFIXES = frozenset(
+    {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".ogv", ".webm", ".wmv"}
+)
+DEFAULT_RATE = 30.0
+
+
+class Video:
+    """The BGR frames of a video file, or of the webcam with the given number."""
+
+    def __init__(self, source: Path | int) -> None:
+        self._source = source
+        if isinstance(source, Path) and not source.exists():
+            raise InputError(f"{source}: No such file or directory")
+        # An absolute path is never taken for a URL or a pipeline.
+        opened = source if isinstance(source, int) else str(source.absolute())
+        self._capture = cv2.VideoCapture(opened)
+        if not self._capture.isOpened():
+            raise InputError(f"{source}: not a video or camera that OpenCV can open")
+        rate = self._capture.get(cv2.CAP_PROP_FPS)
+        self.rate = rate if math.isfinite(rate) and rate > 0 else DEFAULT_RATE
+
+    def __iter__(self) -> Iterator[Array]:
+        try:
+            read, frame = self._capture.read()
+            if not read:
+                raise InputError(f"{self._source}: the video has no frame that can be read")
+            while read:
+                yield frame
+                read, frame = self._capture.read()
+        finally:
+            self._capture.release()
+
+
+class VideoWriter:
+    """Writes BGR frames to an MP4 file, all at the size of the first."""
+
+    def __init__(self, path: Path, rate: float) -> None:
+        self._path, self._rate = path, rate
+        self._writer = cv2.VideoWriter()
+        self._size = (0, 0)
+
+    def write(self, frame: Array) -> None:
+        """Add a frame."""
+        size = (frame.shape[1], frame.shape[0])
+        if not self._writer.isOpened():
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            self._size, codec = size, int.from_bytes(b"mp4v", "little")
+            if not self._writer.open(str(self._path.absolute()), codec, round(self._rate, 2), size):
+                raise InputError(f"{self._path}: cannot write a video there")
+        self._writer.write(frame if size == self._size else cv2.resize(frame, self._size))
+
+    def close(self) -> None:
+        """Finish the file."""
+        self._writer.release()

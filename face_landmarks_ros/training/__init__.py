@@ -1,0 +1,1 @@
+"""The offline training of every model. Needs the ``train`` extra."""

@@ -1,0 +1,81 @@
+"""Exporting the networks as ONNX graphs, and checking that the graphs agree with them."""
+
+import logging
+import warnings
+
+import numpy as np
+import torch
+from torch import nn
+
+from face_landmarks_ros.core.arrays import Array, as_xy
+from face_landmarks_ros.core.errors import ModelError
+from face_landmarks_ros.core.graphs import Graph
+from face_landmarks_ros.training.detector_net import DetectorNet
+from face_landmarks_ros.training.landmark_net import MAP_NAMES, LandmarkNet
+
+_OPSET = 18
+_IR_VERSION = 8  # the oldest that holds this opset, so that old runtimes open the graphs
+_TOLERANCE = 2e-3
+
+
+def export_graphs(
+    landmarks: LandmarkNet, detector: DetectorNet, crops: Array, start: Array
+) -> dict[str, bytes]:
+    """The graphs by file name. Each is checked on what the one before makes of some real crops."""
+    graphs = {}
+
+    def export(name: str, net: nn.Module, outputs: list[str], **inputs: Array) -> list[Array]:
+        graphs[name] = _export(net, inputs, outputs, any_size=net is detector)
+        return check_agreement(name, net, graphs[name], list(inputs.values()))
+
+    export("detector.onnx", detector, ["cells"], images=np.tile(crops, (1, 1, 2)))
+    maps = export("features.onnx", landmarks.features, list(MAP_NAMES), crops=crops)
+    shapes = as_xy(np.tile(start, (len(crops), 1)))
+    for index, stage in enumerate(landmarks.stages):
+        inputs = {MAP_NAMES[index]: maps[index], "shapes": shapes}
+        (shapes,) = export(f"stage_{index + 1}.onnx", stage, ["moved"], **inputs)
+    inputs = {MAP_NAMES[-1]: maps[-1], "shapes": shapes}
+    export("local.onnx", landmarks.local, ["measured", "roots", "appearance"], **inputs)
+    return graphs
+
+
+def check_agreement(name: str, net: nn.Module, graph: bytes, inputs: list[Array]) -> list[Array]:
+    """Return a graph's outputs, or refuse it if they are not the network's."""
+    with torch.no_grad():
+        expected = net(*map(torch.from_numpy, inputs))
+    outputs = Graph(graph)(*inputs)
+    for got, want in zip(outputs, expected if len(outputs) > 1 else [expected], strict=True):
+        if not np.allclose(got, want.numpy(), rtol=_TOLERANCE, atol=_TOLERANCE):
+            difference = np.abs(got - want.numpy()).max()
+            raise ModelError(f"{name} differs from the trained network by up to {difference:.3g}")
+    return outputs
+
+
+def _export(
+    net: nn.Module, inputs: dict[str, Array], outputs: list[str], *, any_size: bool
+) -> bytes:
+    free = torch.export.Dim.DYNAMIC
+    axes = {0: free, 1: free, 2: free} if any_size else {0: free}
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        program = torch.onnx.export(
+            net,
+            tuple(map(torch.from_numpy, inputs.values())),
+            input_names=list(inputs),
+            output_names=outputs,
+            dynamic_shapes=[axes] * len(inputs),
+            opset_version=_OPSET,
+            dynamo=True,
+            verbose=False,
+        )
+    assert program is not None
+    model = program.model_proto
+    model.ir_version = _IR_VERSION
+    graph = model.graph
+    # The exporter's notes hold stack traces, with the paths of the machine that ran it.
+    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+        del part.metadata_props[:]
+    del graph.value_info[:]
+    serialised: bytes = model.SerializeToString()
+    return serialised

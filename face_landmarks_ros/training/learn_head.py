@@ -1,0 +1,67 @@
+"""Learning the average head, and the regression from shapes to rotations."""
+
+import warnings
+
+import cv2
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPRegressor
+
+from face_landmarks_ros.core import geometry, markup
+from face_landmarks_ros.core.arrays import Array
+from face_landmarks_ros.core.cascade import Cascade
+from face_landmarks_ros.core.head_pose import RIGID, HeadModel
+from face_landmarks_ros.core.rotations import from_angles, from_vector
+from face_landmarks_ros.training.augment import Augmenter
+from face_landmarks_ros.training.data import Photo
+from face_landmarks_ros.training.shapes import principal_axes
+from face_landmarks_ros.training.trials import STEADY
+
+# Metres between an average adult's outer eye corners.
+EYE_DISTANCE = 0.09
+_MIRROR = np.array([-1, 1, 1])
+
+
+def frontal_points(photo: Photo) -> Array | None:
+    """A photo's 3D points in the optical frame's axes, turned square to the camera and in metres."""
+    if photo.points_3d is None or photo.angles is None:
+        return None
+    points = (photo.points_3d * [1, 1, -1]) @ from_angles(photo.angles)
+    scaled: Array = (points - points[RIGID].mean(0)) / np.linalg.norm(points[45] - points[36])
+    return scaled * EYE_DISTANCE
+
+
+def learn_head(photos: list[Photo], cascade: Cascade, augment: Augmenter) -> HeadModel | None:
+    """Learn from the photos that have angles; None unless some have 3D points too."""
+    heads = [points for photo in photos if (points := frontal_points(photo)) is not None]
+    if not heads:
+        return None
+    head = np.median(heads, axis=0)
+    head = (head + head[markup.MIRROR] * _MIRROR) / 2
+
+    reference, inputs, targets = cascade.starts.reference, [], []
+    for photo in photos * 2:
+        if photo.angles is None:
+            continue
+        windows = augment.jittered(geometry.level_windows(photo.shape, reference), STEADY)[None]
+        maps = cascade.maps(cascade.crops(photo.image, windows))
+        shape = geometry.to_image(cascade.regress_frontal(maps), windows)
+        pair, turns = geometry.normalised(
+            np.concatenate([shape, markup.mirrored(shape)]), reference
+        )
+        rotation = from_vector(np.array([0.0, 0.0, -np.angle(turns[0])])) @ from_angles(
+            photo.angles
+        )
+        vector = cv2.Rodrigues(rotation)[0].ravel()
+        inputs += list(pair)
+        targets += [vector, -vector * _MIRROR]
+
+    mean, axes, spreads = principal_axes(np.array(inputs), 30)
+    encode = axes / np.sqrt(spreads * spreads[0])
+    net = MLPRegressor(hidden_layer_sizes=(32,), activation="tanh", solver="lbfgs", alpha=3.0)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        net.set_params(max_iter=300, random_state=0).fit((inputs - mean) @ encode, targets)
+    weights = encode @ net.coefs_[0]
+    bias = net.intercepts_[0] - mean @ weights
+    return HeadModel(head - head[RIGID].mean(0), weights, bias, net.coefs_[1], net.intercepts_[1])

@@ -1,0 +1,93 @@
+"""Making the RBM's training data: x from the labels, y from the 3D points, and m from trials."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from face_landmarks_ros.core import geometry, markup
+from face_landmarks_ros.core.arrays import Array, as_complex, as_flat
+from face_landmarks_ros.core.cascade import Measurement
+from face_landmarks_ros.core.refinement import Refiner
+from face_landmarks_ros.training.augment import TRACKED, Augmenter, lower_lid
+from face_landmarks_ros.training.data import Photo
+from face_landmarks_ros.training.learn_head import frontal_points
+from face_landmarks_ros.training.learn_rbm import RbmData, learn_rbm, random_rbm
+from face_landmarks_ros.training.shapes import principal_axes
+from face_landmarks_ros.training.trials import Trials
+
+_X, _H1, _FACTORS, _H2 = 52, 32, 32, 96
+# y codes each main axis of the frontal shape by which of these quantiles it exceeds.
+_Y_AXES, _Y_QUANTILES = 10, (0.2, 0.5, 0.8)
+_TRUSTS = (0.5, 0.7, 1.0, 1.4, 2.0, 2.8)
+_BASES = 48
+
+
+def learn_refiner(
+    photos: list[Photo], level: Trials, reference: Array, augment: Augmenter, epochs: int
+) -> Refiner:
+    """Learn shapes from the photos, and how far to trust measurements from held-out trials."""
+    rng = augment.rng
+    shapes, frontal = _examples(photos, reference, augment)
+    mean, axes, spreads = principal_axes(as_flat(shapes), _X)
+    x = (as_flat(shapes) - mean) @ axes / spreads
+    y = _code(frontal, reference)
+    rbm = random_rbm(rng, _X, y.shape[1], _H1, _FACTORS, _H2)
+    basis = (axes * spreads).reshape(markup.POINTS, 2, _X)
+    refiner = _best_trust(Refiner(mean.view(np.complex64), basis, np.float32([1]), rbm), level)
+
+    # The networks have memorised these photos, so their measurements of them are too good. Each
+    # shape gets errors as uncertain as an unseen face's, or more so, which teaches the whole
+    # distribution of shapes and not only its fine detail.
+    roots = level.roots[rng.integers(len(level.roots), size=_BASES)]
+    looser = 10 ** rng.uniform(-1.5, 0, (_BASES, 1, 1)).astype(np.float32)
+    bases, _ = refiner.whitened(shapes[:1].repeat(_BASES, 0), roots * looser)
+    index = rng.integers(_BASES, size=len(x))
+    measured = rng.standard_normal((len(x), 2 * markup.POINTS), np.float32)
+    for number, whitened in enumerate(bases):
+        measured[index == number] += x[index == number] @ whitened.T
+    learn_rbm(rbm, RbmData(x, y, measured, index, bases), rng, epochs)
+    return _best_trust(refiner, level)
+
+
+def refined(refiner: Refiner, trials: Trials) -> Array:
+    """The trials' shapes after one round of refinement."""
+    batches = (slice(first, first + 256) for first in range(0, len(trials.weight), 256))
+    return np.concatenate(
+        [refiner.refine(Measurement(*(each[rows] for each in trials[:3]))) for rows in batches]
+    )
+
+
+def _best_trust(refiner: Refiner, level: Trials) -> Refiner:
+    options = (replace(refiner, trust=np.float32([trust])) for trust in _TRUSTS)
+    return min(options, key=lambda each: level.errors(refined(each, level)) @ level.weight)
+
+
+def _examples(photos: list[Photo], reference: Array, augment: Augmenter) -> tuple[Array, Array]:
+    """Shapes in nearly level windows, some blinking, and their frontal shapes or NaN."""
+    unknown = np.full(markup.POINTS, np.nan, np.complex64)
+    pairs = []
+    for photo in photos:
+        points = frontal_points(photo)
+        level = geometry.level_windows(photo.shape, reference)
+        for _ in range(augment.rng.poisson(3 * photo.weight) + 1):
+            shape = geometry.to_window(photo.shape, augment.jittered(level, TRACKED))
+            frontal = unknown if points is None else as_complex(points[:, :2])
+            if augment.chance(0.12):
+                frontal = unknown
+                for eye, closure in augment.blink():
+                    lower_lid(shape[eye], closure)
+            pair = np.array([shape, frontal], np.complex64)
+            pairs.append(markup.mirrored(pair) if augment.chance(0.5) else pair)
+    shapes, frontals = np.swapaxes(pairs, 0, 1)
+    return shapes, frontals
+
+
+def _code(frontal: Array, reference: Array) -> Array:
+    y = np.full((len(frontal), _Y_AXES * len(_Y_QUANTILES)), np.nan, np.float32)
+    complete = np.isfinite(frontal).all(1)
+    if complete.sum() > _Y_AXES:
+        rows = geometry.normalised(frontal[complete], reference)[0]
+        along = rows @ principal_axes(rows, _Y_AXES)[1]
+        above = along[:, None] > np.quantile(along, _Y_QUANTILES, axis=0)
+        y[complete] = above.reshape(len(rows), -1)
+    return y

@@ -1,0 +1,133 @@
+"""Running the trained graphs on what they never saw, to learn what their errors look like."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+from face_landmarks_ros.core import geometry
+from face_landmarks_ros.core.arrays import Array
+from face_landmarks_ros.core.cascade import Cascade, Maps
+from face_landmarks_ros.core.detector import Detector
+from face_landmarks_ros.core.graphs import Graph
+from face_landmarks_ros.core.pixels import to_crop_pixels
+from face_landmarks_ros.core.search import EARLY_STAGES, launch
+from face_landmarks_ros.core.settings import Settings
+from face_landmarks_ros.training.augment import DETECTED, Augmenter, Jitter
+from face_landmarks_ros.training.data import Data, Scene
+
+_VIEW_SIZE = 288
+_MAX_VIEWS = 6000
+STEADY = Jitter(0.025, 0.025, 2.0)
+_FALSE_FINDS_PER_SCENE = 0.6
+
+
+class View(NamedTuple):
+    """An altered picture of a labelled face."""
+
+    image: Array
+    shape: Array
+    labelled: Array
+    weight: float
+
+
+class Trials(NamedTuple):
+    """Fits, row by row, with the truth. Shapes are in the coordinates of their windows."""
+
+    measured: Array
+    roots: Array
+    appearance: Array
+    truth: Array
+    labelled: Array
+    weight: Array
+
+    def errors(self, shapes: Array) -> Array:
+        """Mean distance from the labelled points, as a share of the face's size."""
+        distances = (np.abs(shapes - self.truth) * self.labelled).sum(1) / self.labelled.sum(1)
+        sides = np.diff(geometry.bounding_boxes(self.truth).reshape(-1, 2, 2), axis=1)
+        errors: Array = distances / sides.max((1, 2))
+        return errors
+
+
+def joined(parts: list[Trials]) -> Trials:
+    """The rows of several trials."""
+    return Trials(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def views(data: Data, reference: Array, augment: Augmenter, each: int) -> Iterator[View]:
+    """Views of the photos, rolled at random. Half are otherwise as they were taken."""
+    for photo in tqdm((data.photos * each)[:_MAX_VIEWS], "held-out faces", mininterval=5):
+        window = geometry.level_windows(photo.shape, reference)
+        roll = augment.rng.uniform(-1, 1) * augment.rng.choice([20, 65, 180], p=[0.5, 0.35, 0.15])
+        window[1] *= 1.5 * np.exp(1j * np.radians(roll))
+        image, shape, labelled = augment.view(photo, window, _VIEW_SIZE)
+        if augment.chance(0.5):
+            image = augment.covered(image) if augment.chance(0.5) else image
+            image = augment.degraded(image, softest=6)
+        yield View(image, to_crop_pixels(shape, _VIEW_SIZE), labelled, photo.weight)
+
+
+def try_starts(
+    cascade: Cascade, detector: Detector, view: View, augment: Augmenter
+) -> tuple[Trials, Trials]:
+    """All the starts, after the early stages and after all, from our own detector's window."""
+    true = geometry.box_windows(geometry.bounding_boxes(view.shape))
+    found, _ = detector.find(view.image, Settings(min_face_size=_VIEW_SIZE // 4))
+    found = found[geometry.same_place(found, true[None])[:, 0]]
+    window = found[0] if len(found) else augment.jittered(true, Jitter(0.1, DETECTED.scale, 0))
+    windows, maps, early = launch(cascade, view.image, window[None], Settings().starts)
+    late = cascade.regress(maps, early, slice(EARLY_STAGES, None))
+    return _trials(cascade, view, windows, maps, early), _trials(cascade, view, windows, maps, late)
+
+
+def try_level(cascade: Cascade, view: View, augment: Augmenter) -> Trials:
+    """The fit in a nearly level window, as a tracked face gets."""
+    level = geometry.level_windows(view.shape, cascade.starts.reference)
+    windows = augment.jittered(level, STEADY)[None]
+    maps = cascade.maps(cascade.crops(view.image, windows))
+    return _trials(cascade, view, windows, maps, cascade.regress_frontal(maps))
+
+
+def _trials(cascade: Cascade, view: View, windows: Array, maps: Maps, shapes: Array) -> Trials:
+    count = len(shapes)
+    return Trials(
+        *cascade.measure(maps, shapes),
+        geometry.to_window(view.shape, windows).astype(np.complex64),
+        np.tile(view.labelled, (count, 1)),
+        np.full(count, view.weight),
+    )
+
+
+def _finds(detector: Detector, scene: Scene) -> tuple[Array, Array, Array, Array]:
+    """A scene's windows and chances, and which of them are clear faces and which are none."""
+    windows, chances = detector.find(scene.image, Settings())
+    overlaps = geometry.overlaps(geometry.face_boxes(windows), scene.boxes)
+    return windows, chances, (overlaps[:, scene.clear] > 0.4).any(1), (overlaps < 0.1).all(1)
+
+
+def choose_threshold(graph: Graph, scenes: list[Scene]) -> float:
+    """The lowest detector threshold at which rejecting the false finds still costs little."""
+    detector = Detector(graph, 0.15)
+    finds = (_finds(detector, scene) for scene in scenes)
+    false = np.sort(np.concatenate([chances[none] for _, chances, _, none in finds]))[::-1]
+    allowed = int(_FALSE_FINDS_PER_SCENE * len(scenes))
+    return min(0.9, float(false[allowed])) if allowed < len(false) else 0.15
+
+
+def try_scenes(cascade: Cascade, detector: Detector, scenes: list[Scene]) -> tuple[Array, Array]:
+    """The appearance features of the fits of a detector's finds, and which are of faces."""
+    features, is_face = [], []
+    for scene in tqdm(scenes, "scenes", mininterval=5):
+        windows, _, face, none = _finds(detector, scene)
+        for window, label in list(zip(windows[face | none], face[face | none], strict=True))[:20]:
+            level = window[None]
+            for _ in range(2):  # as found, and then levelled
+                maps = cascade.maps(cascade.crops(scene.image, level))
+                shapes = cascade.regress_frontal(maps)
+                level = geometry.level_windows(
+                    geometry.to_image(shapes, level), cascade.starts.reference
+                )
+                features.append(cascade.measure(maps, shapes).appearance[0])
+                is_face.append(label)
+    return np.array(features), np.array(is_face, bool)
