@@ -13,7 +13,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed", "models/*"]},
+    package_data={NAME: ["py.typed", "models/*", "ros/*.xml"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -34,7 +34,7 @@ setup(
             "tqdm",
         ],
         "plot": ["matplotlib>=3.6"],
-        "benchmark": ["matplotlib>=3.6", "mediapipe==0.10.21", "dlib-bin"],
+        "benchmark": ["matplotlib>=3.6", "mediapipe==0.10.21", "dlib-bin", "scikit-image"],
         "test": ["hypothesis", "pytest"],
     },
     entry_points={

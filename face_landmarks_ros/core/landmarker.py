@@ -58,7 +58,8 @@ def assumed_camera(settings: Settings, image: Array) -> Camera:
 
 def make_face(models: Models, number: int, fit: Fit, shape: Array, camera: Camera) -> Face:
     """The result for a fit, whose shape may have been smoothed."""
-    pose = models.head and models.head.estimate(shape, models.cascade.starts.reference, camera)
+    reference = models.cascade.starts.reference
+    pose = models.head.estimate(shape, reference, camera) if models.head else None
     return Face(number, as_xy(shape).copy(), fit.confidence, fit.score, pose, fit.candidates)
 
 

@@ -16,7 +16,7 @@ def texture(crop: Array, shape: Array, mesh: Array) -> Array:
     """Log brightness, less its mean, at the places that ``mesh`` mixes from a shape's points."""
     small = halved(crop)
     places = mesh @ as_xy(to_crop_pixels(shape, len(small)))
-    values = cv2.remap(small, places[None], None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+    values = cv2.remap(small, places[None], None, cv2.INTER_LINEAR)
     logarithms = np.log(values[0] + np.float32(8))
     centred: Array = logarithms - logarithms.sum() / len(logarithms)
     return centred

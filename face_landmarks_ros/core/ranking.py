@@ -45,7 +45,7 @@ class Ranker:
         return total
 
     def deciding_appearance(self, ranks: Ranks) -> Array:
-        """Psi for ``(faces, candidates)`` ranks: the second level's where a face's best are close."""
+        """Psi for ``(faces, candidates)`` ranks: the second level's where they are close."""
         first = self.total(ranks.appearance, ranks.shape)
         close = first <= CLOSE * first.min(1, keepdims=True)
         decides = close.all(1, keepdims=True) & (first.shape[1] > 1)

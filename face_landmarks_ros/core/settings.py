@@ -37,7 +37,8 @@ class Checked:
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
-            value, kind = getattr(self, field.name), type(field.default)
+            value = getattr(self, field.name)
+            kind: Any = type(field.default)
             limits, choices = field.metadata["limits"], field.metadata["choices"]
             if not isinstance(value, _ACCEPTED[kind]) or isinstance(value, bool) != (kind is bool):
                 raise InputError(f"{field.name} must be of type {kind.__name__}, not {value!r}")

@@ -48,7 +48,7 @@ class Tracker:
         self._scout.restart()
 
     def update(self, image: Array, stamp: float, camera: Camera | None = None) -> list[Face]:
-        """The faces, in the order of their ids, in a uint8 BGR or grey frame taken at ``stamp`` s."""
+        """The faces, ordered by id, in a uint8 BGR or grey frame taken at ``stamp`` seconds."""
         image = checked_image(image)
         seconds = self._advance(stamp)
         self._resize(image.shape[1], image.shape[0])

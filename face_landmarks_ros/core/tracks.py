@@ -69,7 +69,7 @@ class Track:
             alike = max(alike, _STILL_ALIKE)
         if alike < (_STILL_ALIKE if followed else _ALIKE_AGAIN):
             return 0.0
-        return alike + 0.2 * (1 - distance / reach) + 0.1 * followed
+        return float(alike + 0.2 * (1 - distance / reach) + 0.1 * followed)
 
 
 def _is_clear(fit: Fit) -> bool:

@@ -35,7 +35,7 @@ def _layouts() -> dict[str, _Layout]:
         "bayer_gbrg": _Layout(1, 1, cv2.COLOR_BayerGR2GRAY, cv2.COLOR_BayerGR2BGR),
         "bayer_grbg": _Layout(1, 1, cv2.COLOR_BayerGB2GRAY, cv2.COLOR_BayerGB2BGR),
     }
-    known = {}
+    known: dict[str, _Layout] = {}
     for depth in (1, 2):
         known |= {
             f"{name}{8 * depth}": each._replace(depth=depth) for name, each in layouts.items()
@@ -73,7 +73,8 @@ def read_frame(message: Any, *, colour: bool = False) -> Array:
     layout = _LAYOUTS.get(message.encoding.lower())
     if layout is None:
         raise InputError(
-            f"unknown encoding {message.encoding!r}; the known ones are {', '.join(_LAYOUTS)}"
+            f"unknown encoding {message.encoding!r}; use an 8 or 16-bit mono, RGB, BGR or Bayer "
+            "one, or YUV 4:2:2, NV12 or NV21"
         )
     image = to_eight_bits(_view(message, data, layout))
     conversion = layout.to_bgr if colour else layout.to_grey

@@ -84,7 +84,7 @@ class Augmenter:
         size = len(picture)
         mask = np.zeros_like(picture)
         if self.chance(0.15):
-            np.rot90(mask, self.rng.integers(4))[: int(self.rng.uniform(0.05, 0.4) * size)] = 1
+            np.rot90(mask, int(self.rng.integers(4)))[: int(self.rng.uniform(0.05, 0.4) * size)] = 1
             return np.where(mask, 0, picture)
         centre = (self.rng.uniform(0.15, 0.85, 2) * size).tolist()
         sides = (self.rng.uniform(0.12, 0.6, 2) * size).tolist()
@@ -148,7 +148,7 @@ def close_eye(image: Array, eye: Array, closure: float) -> None:
     if not region.size:
         return
     rows, columns = np.indices(region.shape[:2])
-    at = geometry.to_window(columns + left + 1j * (rows + top), window)
+    at = geometry.to_window(np.array(columns + left + 1j * (rows + top)), window)
 
     def lid(points: Array, x: Array) -> Array:
         height = points.imag.sum() / np.maximum(1 - points.real**2, 0.3).sum()

@@ -21,6 +21,8 @@ _ALLOWED = (-0.9, 1.8)
 
 
 class DetectorBatch(NamedTuple):
+    """Patches, and what the detector should make of each of their cells."""
+
     patches: Tensor  # (n, side, side) uint8
     targets: Tensor  # (n, 4, cells, cells), as the network's output, with 0 or 1 for the logit
     counted: Tensor  # (n, cells, cells): 0 where either answer will do

@@ -20,6 +20,8 @@ _INFERRED_WEIGHT = 0.15
 
 
 class Batch(NamedTuple):
+    """Crops, and what the networks should make of them."""
+
     crops: Tensor  # (n, size, size) uint8
     starts: Tensor  # (n, 68, 2)
     shapes: Tensor  # (n, 68, 2)

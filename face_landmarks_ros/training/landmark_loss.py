@@ -77,4 +77,5 @@ class LandmarkLoss(nn.Module):
         error = torch.lerp(torch.hypot(x, y).mean(1), torch.tensor(_NON_FACE_ERROR), non_face[:, 0])
         judged = ((log_error - (error / 0.05).log()).abs() * known.mean(1)).mean()
         told = functional.binary_cross_entropy_with_logits(face_logit, batch.is_face)
-        return loss + 0.1 * judged + 0.4 * told
+        total: Tensor = loss + 0.1 * judged + 0.4 * told
+        return total

@@ -32,10 +32,10 @@ class Level(nn.Module):
         self.residuals = nn.ModuleList(convolution(outputs, outputs) for _ in range(depth))
 
     def forward(self, features: Tensor) -> Tensor:
-        features = self.down(features).relu()
+        halved: Tensor = self.down(features).relu()
         for residual in self.residuals:
-            features = (features + residual(features)).relu()
-        return features
+            halved = (halved + residual(halved)).relu()
+        return halved
 
 
 class FeatureMap(nn.Module):
@@ -127,9 +127,11 @@ class LocalDetectors(nn.Module):
         A root ``(a, b, c)`` is the matrix ``R = [[a, b], [0, c]]``; the precision is ``R'R``.
         """
         votes = _sample(maps, shapes[:, :, None] + self.offsets) @ self.vote
-        votes = votes.unflatten(1, (-1, len(self.offsets)))
+        votes = torch.unflatten(votes, 1, (-1, len(self.offsets)))
         weights = votes[..., 0].softmax(-1)
-        _, shift, traits = (weights[:, :, None] @ votes)[:, :, 0].split([1, 2, self.per_point], -1)
+        _, shift, traits = torch.split(
+            (weights[:, :, None] @ votes)[:, :, 0], [1, 2, self.per_point], -1
+        )
         moves = weights @ (self.offsets / self.cell) + shift
         measured = shapes + moves.transpose(0, 1) * self.cell
 

@@ -23,7 +23,7 @@ _MIRROR = np.array([-1, 1, 1])
 
 
 def frontal_points(photo: Photo) -> Array | None:
-    """A photo's 3D points in the optical frame's axes, turned square to the camera and in metres."""
+    """A photo's 3D points in metres, turned square to the camera in its optical frame."""
     if photo.points_3d is None or photo.angles is None:
         return None
     points = (photo.points_3d * [1, 1, -1]) @ from_angles(photo.angles)

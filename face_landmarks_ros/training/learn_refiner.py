@@ -33,7 +33,9 @@ def learn_refiner(
     y = _code(frontal, reference)
     rbm = random_rbm(rng, _X, y.shape[1], _H1, _FACTORS, _H2)
     basis = (axes * spreads).reshape(markup.POINTS, 2, _X)
-    refiner = _best_trust(Refiner(mean.view(np.complex64), basis, np.float32([1]), rbm), level)
+    refiner = _best_trust(
+        Refiner(mean.view(np.complex64), basis, np.ones(1, np.float32), rbm), level
+    )
 
     # The networks have memorised these photos, so their measurements of them are too good. Each
     # shape gets errors as uncertain as an unseen face's, or more so, which teaches the whole
@@ -58,7 +60,7 @@ def refined(refiner: Refiner, trials: Trials) -> Array:
 
 
 def _best_trust(refiner: Refiner, level: Trials) -> Refiner:
-    options = (replace(refiner, trust=np.float32([trust])) for trust in _TRUSTS)
+    options = (replace(refiner, trust=np.full(1, trust, np.float32)) for trust in _TRUSTS)
     return min(options, key=lambda each: level.errors(refined(each, level)) @ level.weight)
 
 

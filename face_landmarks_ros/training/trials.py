@@ -103,7 +103,8 @@ def _finds(detector: Detector, scene: Scene) -> tuple[Array, Array, Array, Array
     """A scene's windows and chances, and which of them are clear faces and which are none."""
     windows, chances = detector.find(scene.image, Settings())
     overlaps = geometry.overlaps(geometry.face_boxes(windows), scene.boxes)
-    return windows, chances, (overlaps[:, scene.clear] > 0.4).any(1), (overlaps < 0.1).all(1)
+    best_clear, best = (each.max(1, initial=0) for each in (overlaps[:, scene.clear], overlaps))
+    return windows, chances, best_clear > 0.4, best < 0.1
 
 
 def choose_threshold(graph: Graph, scenes: list[Scene]) -> float:

@@ -1,0 +1,50 @@
+"""The entry point, which turns the user's mistakes into one line and an exit status."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+import cv2
+
+from face_landmarks_ros.cli import benchmark, detect, evaluate, train
+from face_landmarks_ros.cli.options import report
+from face_landmarks_ros.core.errors import FaceLandmarksError
+
+_EXTRAS = {
+    "train": {"torch", "sklearn", "scipy", "onnx", "onnxscript", "yaml", "tqdm"},
+    "plot": {"matplotlib"},
+    "benchmark": {"mediapipe", "dlib", "skimage"},
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command. The status is 0, 1 if any input was unusable, or 2 for wrong usage."""
+    parser = argparse.ArgumentParser(
+        prog="face-landmarks", description="68 facial landmarks in photos and videos."
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for module in (detect, evaluate, benchmark, train):
+        name = module.__name__.rpartition(".")[2]
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    options = parser.parse_args(arguments)
+    cv2.setNumThreads(getattr(options, "threads", 1))
+    try:
+        status: int = options.run(options)
+    except BrokenPipeError:  # the reader, such as head, has all that it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (FaceLandmarksError, OSError) as error:
+        report(error)
+        return 1
+    except ModuleNotFoundError as error:
+        extra = next((name for name, modules in _EXTRAS.items() if error.name in modules), None)
+        if extra is None:
+            raise
+        report(f"this needs {error.name}: in the source folder, run pip install '.[{extra}]'")
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return status

@@ -1,0 +1,86 @@
+"""Made-up camera frames: photos of faces, moved about on a plain background."""
+
+import cmath
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from face_landmarks_ros.core import geometry
+from face_landmarks_ros.core.arrays import Array
+from face_landmarks_ros.core.pixels import crop, from_crop_pixels, to_crop_pixels
+
+VGA = (640, 480)
+# A sprite shows this many times its face's size.
+_SURROUNDINGS = 1.6
+
+
+class Sprite(NamedTuple):
+    """A BGR photo, and the window of its face."""
+
+    image: Array
+    window: Array
+
+    def paste(self, frame: Array, centre: complex, size: float, roll: float = 0) -> None:
+        """Draw the face ``size`` pixels large and rolled clockwise by ``roll`` degrees."""
+        side, corner, window = self._placement(centre, size, roll)
+        left, top = int(corner.real), int(corner.imag)
+        area = frame[max(top, 0) : max(top + side, 0), max(left, 0) : max(left + side, 0)]
+        picture = crop(self.image, window, side, grey=False)[max(-top, 0) :, max(-left, 0) :]
+        area[:] = picture[: area.shape[0], : area.shape[1]]
+
+    def place(self, points: Array, centre: complex, size: float, roll: float = 0) -> Array:
+        """Where ``paste`` puts complex points of the photo."""
+        side, corner, window = self._placement(centre, size, roll)
+        return to_crop_pixels(geometry.to_window(points, window), side) + corner
+
+    def _placement(self, centre: complex, size: float, roll: float) -> tuple[int, complex, Array]:
+        side = round(_SURROUNDINGS * size)
+        corner = complex(round(centre.real - side / 2), round(centre.imag - side / 2))
+        axis = self.window[1] * geometry.FACE_SIZE * side / 2 / size
+        axis *= cmath.exp(-1j * math.radians(roll))
+        offset = from_crop_pixels(np.array(centre - corner), side)
+        return side, corner, np.array([self.window[0] - axis * offset, axis])
+
+
+def astronaut() -> Sprite:
+    """NASA's public-domain portrait of Eileen Collins, which scikit-image ships."""
+    from skimage import data
+
+    image = cv2.cvtColor(data.astronaut(), cv2.COLOR_RGB2BGR)  # type: ignore[no-untyped-call]
+    return Sprite(image, geometry.box_windows(np.array([178.0, 84, 272, 178])))
+
+
+def blank(size: tuple[int, int] = VGA) -> Array:
+    """A plain BGR frame of a width and height."""
+    return np.full((size[1], size[0], 3), 110, np.uint8)
+
+
+def demo_clip(frames: int = 150) -> Iterator[Array]:
+    """The astronaut photo through a camera that sways, zooms and rolls."""
+    photo = astronaut()
+    for phase in np.linspace(0, 2 * math.pi, frames, endpoint=False):
+        centre = photo.window[0] + 4j + complex(25 * math.sin(phase), 8 * math.sin(2 * phase))
+        axis = (135 - 20 * math.cos(phase)) * cmath.exp(0.4j * math.sin(2 * phase))
+        yield crop(photo.image, np.array([centre, axis]), VGA[0], grey=False)[80:-80]
+
+
+def empty_clip(frames: int = 150) -> Iterator[Array]:
+    """A camera that pans over a cup of coffee, a CC0 photo by Rachel Michetti."""
+    from skimage import data
+
+    image = cv2.cvtColor(data.coffee(), cv2.COLOR_RGB2BGR)  # type: ignore[no-untyped-call]
+    for x in np.linspace(240, 360, frames):
+        yield crop(image, np.array([x + 200j, 240]), VGA[0], grey=False)[80:-80]
+
+
+def crowd(sprite: Sprite, faces: int, size: tuple[int, int]) -> Array:
+    """A frame with ``faces`` copies of a face in a grid, each 200 pixels large at the most."""
+    frame = blank(size)
+    columns = math.ceil(math.sqrt(faces * size[0] / size[1]))
+    cell = min(size[0] / max(columns, 1), size[1] / math.ceil(faces / columns) if faces else 0)
+    for row, column in (divmod(index, columns) for index in range(faces)):
+        sprite.paste(frame, cell * complex(column + 0.5, row + 0.5), min(200, cell / _SURROUNDINGS))
+    return frame

@@ -1,0 +1,1 @@
+"""Short consumers of the node's topics, to copy from."""

@@ -1,0 +1,131 @@
+"""What an active node does: frames in, faces out, and a watch on the camera."""
+
+import random
+import string
+import time
+from collections.abc import Callable
+from importlib.util import find_spec
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+from std_msgs.msg import Header
+
+from face_landmarks_ros.core.arrays import Array
+from face_landmarks_ros.core.camera import Camera
+from face_landmarks_ros.core.errors import InputError
+from face_landmarks_ros.core.face import Face
+from face_landmarks_ros.core.landmarker import assumed_camera
+from face_landmarks_ros.core.tracker import Tracker
+from face_landmarks_ros.media.encodings import read_frame
+from face_landmarks_ros.ros.camera_input import CameraInput
+from face_landmarks_ros.ros.frame import Frame, advertise
+from face_landmarks_ros.ros.health import SILENCE, Health
+from face_landmarks_ros.ros.messages import seconds
+from face_landmarks_ros.ros.outputs import Outputs
+from face_landmarks_ros.ros.settings import NodeSettings
+
+_TICK = 0.25  # seconds between looks at the camera's publishers
+_THROTTLE = 5.0  # seconds between warnings of one kind
+
+
+class Streaming:
+    """Owns the subscriptions, publishers and timer of an active node."""
+
+    def __init__(self, node: Node, tracker: Tracker, settings: Callable[[], NodeSettings]) -> None:
+        self._node, self._tracker, self._settings = node, tracker, settings
+        # Keeps REP-155 ids apart between cameras, and between runs of the node.
+        self._prefix = "".join(random.choices(string.ascii_lowercase, k=4))
+        self._health = Health()
+        self._next_slot = 0.0
+        self._hri = self._tf = None
+        if settings().hri_namespace and find_spec("hri_msgs"):
+            from face_landmarks_ros.ros.hri import HriOutputs
+
+            self._hri = HriOutputs(node, settings().hri_namespace, self._name_of)
+        if find_spec("tf2_msgs"):
+            from face_landmarks_ros.ros.transforms import TfOutputs
+
+            self._tf = TfOutputs(node, self._name_of)
+        self._outputs = Outputs(node)
+        self._diagnostics = advertise(node, DiagnosticArray, "/diagnostics")
+        self._input = CameraInput(node, self._on_frame)
+        # On the steady clock, since simulated time stands still just when the camera does.
+        self._steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self._timer = node.create_timer(_TICK, self._on_tick, clock=self._steady)
+        self._input.refresh(settings().transport)
+
+    def close(self) -> None:
+        """Stop, and take every topic away."""
+        self._node.destroy_timer(self._timer)
+        self._node.destroy_publisher(self._diagnostics)
+        for part in (self._input, self._outputs, self._hri, self._tf):
+            if part:
+                part.close()
+
+    def _name_of(self, face: Face) -> str:
+        return f"{self._prefix}{face.id}"
+
+    def _on_frame(self, message: Any, passed_over: int) -> None:
+        settings, health = self._settings(), self._health
+        health.last_arrival = now = time.monotonic()
+        health.skipped += passed_over
+        if settings.max_rate:
+            period = 1 / settings.max_rate
+            if self._next_slot - period <= now < self._next_slot:
+                health.skipped += 1
+                return
+            self._next_slot = max(min(self._next_slot, now), now - period / 2) + period
+        self._tracker.settings = settings
+        stamp = seconds(message.header)
+        try:
+            image = read_frame(message)
+            camera = self._camera(image, settings)
+            faces = self._tracker.update(image, stamp, camera)
+        except InputError as error:
+            health.refused(str(error))
+            self._node.get_logger().warning(
+                f"refused a frame: {error}",
+                throttle_duration_sec=_THROTTLE,
+                throttle_time_source_type=self._steady,
+            )
+            return
+        frame = Frame(message, (image.shape[1], image.shape[0]), camera, faces)
+        self._outputs.publish(frame, draw_candidates=settings.draw_candidates)
+        for outputs in (self._hri, self._tf):
+            if outputs:
+                outputs.publish(frame)
+        health.faces = len(faces)
+        health.processed(self._node.get_clock().now().nanoseconds * 1e-9 - stamp if stamp else 0)
+
+    def _camera(self, image: Array, settings: NodeSettings) -> Camera:
+        try:
+            camera = self._input.camera(image.shape[1], image.shape[0])
+        except InputError as error:
+            camera = None
+            self._node.get_logger().warning(
+                f"using field_of_view, as camera_info is unusable: {error}",
+                throttle_duration_sec=_THROTTLE,
+                throttle_time_source_type=self._steady,
+            )
+        self._health.calibration = "camera_info" if camera else "field_of_view"
+        return camera or assumed_camera(settings, image)
+
+    def _on_tick(self) -> None:
+        transport = self._settings().transport
+        self._input.refresh(transport)
+        if self._hri:
+            self._hri.prune()
+        if not self._health.report_is_due:
+            return
+        silence = ""
+        if self._health.silent_for >= SILENCE:
+            silence = f"no frame for {self._health.silent_for:.0f} s: "
+            silence += self._input.why_silent(transport)
+            self._node.get_logger().warning(
+                silence, throttle_duration_sec=6 * _THROTTLE, throttle_time_source_type=self._steady
+            )
+        status = self._health.report(self._node.get_fully_qualified_name(), silence)
+        header = Header(stamp=self._node.get_clock().now().to_msg())
+        self._diagnostics.publish(DiagnosticArray(header=header, status=[status]))
