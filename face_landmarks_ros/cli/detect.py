@@ -3,7 +3,6 @@
 import argparse
 import json
 from contextlib import ExitStack, closing
-from functools import cached_property
 from pathlib import Path
 
 from face_landmarks_ros.cli.options import add_settings, chosen_settings, report
@@ -57,11 +56,8 @@ class _Batch:
     def __init__(self, options: argparse.Namespace) -> None:
         self._options = options
         self._settings = TrackerSettings(**chosen_settings(options, TrackerSettings))
+        self._landmarker = Landmarker(**chosen_settings(options, Settings))
         self._written: set[Path] = set()
-
-    @cached_property
-    def _landmarker(self) -> Landmarker:
-        return Landmarker(**chosen_settings(self._options, Settings))
 
     def picture(self, path: Path, name: Path) -> None:
         image = read_image(path)

@@ -21,7 +21,18 @@ PARTS = 4
 
 _PADDED_TO = 16
 _MAX_SEARCHED_PIXELS = 2**24
+_LOGARITHMS = np.log(np.arange(256, dtype=np.float32) / 100 + 0.12)
 _SAME_FACE = 0.3  # intersection over union
+
+
+def smallest_face(settings: Settings, image: Array) -> float:
+    """The width in pixels of the smallest face that is looked for."""
+    return settings.min_face_size or max(32, max(image.shape[:2]) / 40)
+
+
+def log_brightness(grey: Array) -> Array:
+    """The detector's input, in which a change of exposure is close to a constant offset."""
+    return cv2.LUT(grey, _LOGARITHMS)
 
 
 class Detector:
@@ -36,7 +47,7 @@ class Detector:
     ) -> tuple[Array, Array]:
         """Return ``(n, 2)`` windows and their ``(n,)`` chances, the likeliest first."""
         height, width = image.shape[:2]
-        smallest = settings.min_face_size or max(32, max(width, height) / 40)
+        smallest = smallest_face(settings, image)
         shrink = smallest / SMALLEST_FACE
         if width * height / shrink**2 > _MAX_SEARCHED_PIXELS:
             least = math.ceil(SMALLEST_FACE * math.sqrt(width * height / _MAX_SEARCHED_PIXELS))
@@ -65,9 +76,9 @@ class Detector:
         """Rows of centre, axis and logit, in the image that is ``step`` times the level's size."""
         upright = np.rot90(level, -turns) if turns else level
         height, width = upright.shape
-        padded = np.zeros((1, height + -height % _PADDED_TO, width + -width % _PADDED_TO), np.uint8)
-        padded[0, :height, :width] = upright
-        cells = self._graph(padded)[0][0]
+        below, right = -height % _PADDED_TO, -width % _PADDED_TO
+        padded = cv2.copyMakeBorder(upright, 0, below, 0, right, cv2.BORDER_CONSTANT)
+        cells = self._graph(log_brightness(padded)[None])[0][0]
         rows, columns = np.nonzero(cells[0] > self._least_logit)
         found = np.empty((len(rows), 3), np.complex64)
         if len(rows):

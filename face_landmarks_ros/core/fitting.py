@@ -23,7 +23,7 @@ _SETTLED = 0.04
 _WELL_FRAMED = 0.16
 _MAX_ROUNDS = 3
 # A fit that scores under this share of ``min_score`` is not worth more work.
-HOPELESS = 0.04
+HOPELESS = 0.1
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ import numpy as np
 
 from face_landmarks_ros.core import geometry
 from face_landmarks_ros.core.arrays import Array
-from face_landmarks_ros.core.detector import PARTS
+from face_landmarks_ros.core.detector import PARTS, smallest_face
 from face_landmarks_ros.core.fitting import HOPELESS, Fit, fit_new
 from face_landmarks_ros.core.likeness import unit
 from face_landmarks_ros.core.models import Models
@@ -14,6 +14,8 @@ from face_landmarks_ros.core.settings import TrackerSettings
 # A rejected find is not fitted again for this many seconds, unless its picture changes.
 _REST = 3.0
 _THUMBNAIL = 12
+# What fits to less than this share of the smallest face looked for is mostly clutter.
+_UNDERSIZED = 0.8
 _UNCHANGED = 0.9  # correlation of two thumbnails
 
 
@@ -54,12 +56,13 @@ class Scout:
         self._rejected = [entry for entry in self._rejected if now - entry[0] < _REST]
         windows = windows[[not self._resting(image, window) for window in windows]][: 2 * room + 10]
         least = settings.min_score
+        smallest = _UNDERSIZED * smallest_face(settings, image) / geometry.FACE_SIZE
         found = []
         fits = fit_new(models, settings, image, windows, least_score=HOPELESS * least)
         for window, fit in zip(windows, fits, strict=True):
             if fit is None:
                 self._rejected.append((now, window, _thumbnail(image, window)))
-            elif fit.score >= least:
+            elif fit.score >= least and abs(fit.window[1]) >= smallest:
                 found.append(fit)
         return found
 

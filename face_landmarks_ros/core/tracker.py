@@ -17,12 +17,16 @@ from face_landmarks_ros.core.models import load_models
 from face_landmarks_ros.core.pixels import checked_image
 from face_landmarks_ros.core.scout import Scout
 from face_landmarks_ros.core.settings import TrackerSettings, changed
-from face_landmarks_ros.core.tracks import Track, assign
+from face_landmarks_ros.core.tracks import Track, assign, sighting_of
 
 # A face in view is kept down to this share of ``min_score``, so that it does not flicker.
 _KEPT = 0.4
 # Stands for the time between frames while the stamps do not advance.
 _USUAL_PERIOD = 1 / 30
+# A stream offers the detector thousands of chances to err. So a new face is reported at once
+# only from this mean confidence, and otherwise when it has lasted these seconds.
+_BEYOND_DOUBT = 0.6
+_TRIAL = 0.12
 
 
 class Tracker:
@@ -58,7 +62,12 @@ class Tracker:
             fits = distinct(fits + new)
         pairs = self._identify(fits[: self.settings.max_faces])
         camera = camera or assumed_camera(self.settings, image)
-        return [make_face(self.models, track.id, fit, track.shape, camera) for track, fit in pairs]
+        faces = [
+            make_face(self.models, track.id, fit, track.shape, camera)
+            for track, fit in pairs
+            if track.id is not None
+        ]
+        return sorted(faces, key=lambda face: face.id)
 
     def _advance(self, stamp: float) -> float:
         if not isinstance(stamp, numbers.Real) or not math.isfinite(stamp):
@@ -91,32 +100,40 @@ class Tracker:
         kept = []
         for track, fit in zip(self._tracks, fits, strict=True):
             best = fit
-            if track.visible and fit.score < settings.min_score:
+            established = track.visible and track.id is not None
+            if established and fit.score < settings.min_score:
                 least = HOPELESS * settings.min_score
                 (again,) = fit_new(
                     self.models, settings, image, track.window[None], least_score=least
                 )
                 best = again if again and again.score > fit.score else fit
-            if best.score >= settings.min_score * (_KEPT if track.visible else 1):
+            if best.score >= settings.min_score * (_KEPT if established else 1):
                 kept.append(best)
         return distinct(kept)
 
     def _identify(self, fits: list[Fit]) -> list[tuple[Track, Fit]]:
         """Give each fit to its person's track, or to a new one."""
-        now, likeness = self._now, self.models.likeness
-        signatures = [likeness.signature(fit.crop, fit.shape_in_crop) for fit in fits]
-        owners = assign(self._tracks, fits, signatures, now)
+        sightings = [sighting_of(fit, self.models.likeness, *self._size) for fit in fits]
+        owners = assign(self._tracks, sightings, self._now)
         for track in self._tracks:
             track.visible = False
-        pairs = []
-        for index, (fit, signature) in enumerate(zip(fits, signatures, strict=True)):
-            if owner := owners.get(index):
-                owner.update(fit, signature, now, self.settings.smoothing)
-                owner.visible = True
-            elif fit.score >= self.settings.min_score:
-                owner = Track(next(self._ids), fit.shape, fit.window, now, signature, signature)
-                self._tracks.append(owner)
-            else:
-                continue
-            pairs.append((owner, fit))
-        return sorted(pairs, key=lambda pair: pair[0].id)
+        for index, track in owners.items():
+            track.update(sightings[index], self._now, self.settings.smoothing)
+        self._tracks = [track for track in self._tracks if track.visible or track.id is not None]
+        for index, sighting in enumerate(sightings):
+            if index not in owners and sighting.fit.score >= self.settings.min_score:
+                owners[index] = Track.start(sighting, self._now)
+                self._tracks.append(owners[index])
+            if index in owners and self._has_passed_trial(owners[index], sighting.fit):
+                owners[index].id = next(self._ids)
+        return [(track, fits[index]) for index, track in owners.items()]
+
+    def _has_passed_trial(self, track: Track, fit: Fit) -> bool:
+        """A doubtful face must last a while, and so must one that may be a lost person's."""
+        if track.id is not None:
+            return False
+        lost = (other for other in self._tracks if not other.visible)
+        return self._now - track.first_seen >= _TRIAL or (
+            fit.confidence.mean() >= _BEYOND_DOUBT
+            and not any(other.within_reach(fit, self._now) for other in lost)
+        )

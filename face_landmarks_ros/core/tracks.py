@@ -2,38 +2,65 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.fitting import Fit
-from face_landmarks_ros.core.likeness import unit
+from face_landmarks_ros.core.geometry import FACE_SIZE
+from face_landmarks_ros.core.likeness import Likeness, unit
 from face_landmarks_ros.core.smoothing import smoothed
 
 # The least product of signatures to go on with a face, and to take one up again after a gap.
+# Of pairs of different held-out people, 1% exceed the first.
 _STILL_ALIKE = 0.35
-_ALIKE_AGAIN = 0.45
+_ALIKE_AGAIN = 0.42
 _GAP = 0.25  # seconds
-# A fit with a lower mean confidence is partly hidden or blurred, so its texture proves little.
+# A fit with a lower mean confidence is partly hidden or blurred.
 _CLEAR = 0.75
-# In half-sides of a window: how far a face may be from its expected place, and how much further
-# with each second unseen.
+# In half-sides of a window: the speed a second from which a camera blurs a face; how far a face
+# may be from its expected place; and how much further with each second unseen.
+_BLURRING = 1.5
 _REACH = 1.5
 _REACH_PER_SECOND = 6.0
+
+
+class Sighting(NamedTuple):
+    """A fit, with what its texture says of who it is."""
+
+    fit: Fit
+    signature: Array
+    clear: bool  # wholly in the image and sharp, so that an unlike signature means another person
+
+
+def sighting_of(fit: Fit, likeness: Likeness, width: int, height: int) -> Sighting:
+    """Describe a fit in an image of the given size."""
+    centre, axis = fit.window.tolist()
+    room = min(centre.real, centre.imag, width - centre.real, height - centre.imag)
+    clear = room > abs(axis) * FACE_SIZE / 2 and fit.confidence.sum() > _CLEAR * len(fit.confidence)
+    return Sighting(fit, likeness.signature(fit.crop, fit.shape_in_crop), bool(clear))
 
 
 @dataclass
 class Track:
     """One person's face, in view or recently so."""
 
-    id: int
     shape: Array  # smoothed
     window: Array
+    first_seen: float
     seen: float
     last_signature: Array
     usual_signature: Array
+    id: int | None = None  # None while the track is on trial, and is not reported
     velocity: complex = 0j  # pixels a second
     visible: bool = True
+
+    @classmethod
+    def start(cls, sighting: Sighting, now: float) -> "Track":
+        """A track on trial."""
+        fit, signature, _ = sighting
+        return cls(fit.shape, fit.window, now, now, signature, signature)
 
     def expected_window(self, now: float) -> Array:
         """Where the face should be, had it kept its speed for up to half a second."""
@@ -41,48 +68,52 @@ class Track:
         window[0] += self.velocity * min(now - self.seen, 0.5)
         return window
 
-    def update(self, fit: Fit, signature: Array, now: float, smoothing: float) -> None:
-        """Take a new fit of this person."""
+    def update(self, sighting: Sighting, now: float, smoothing: float) -> None:
+        """Take a new sighting of this person."""
+        fit, signature, clear = sighting
         seconds = now - self.seen
         centre, axis = fit.window.tolist()
         velocity = (centre - complex(self.window[0])) / max(seconds, 0.01)
         self.velocity += (velocity - self.velocity) * (1 - math.exp(-seconds / 0.08))
         self.shape = smoothed(self.shape, fit.shape, abs(axis), seconds, smoothing)
         self.window, self.seen, self.last_signature = fit.window, now, signature
-        if _is_clear(fit):
+        self.visible = True
+        if clear:
             weight = 1 - math.exp(-min(seconds, 0.1) / 0.5)
             self.usual_signature = unit(self.usual_signature * (1 - weight) + signature * weight)
 
-    def affinity(self, fit: Fit, signature: Array, now: float) -> float:
-        """Positive if the fit can be this person, and the higher the surer."""
+    def within_reach(self, fit: Fit, now: float) -> bool:
+        """Whether this person can have got to a fit's place and size by now."""
         centre, axis = fit.window.tolist()
         last_centre, last_axis = self.window.tolist()
-        expected = complex(self.expected_window(now)[0])
-        distance = min(abs(centre - expected), abs(centre - last_centre)) / abs(last_axis)
         unseen = now - self.seen
-        reach = _REACH + _REACH_PER_SECOND * unseen
-        if distance > reach or abs(math.log(abs(axis / last_axis))) > 0.5 + unseen:
+        reach = abs(last_axis) * (_REACH + _REACH_PER_SECOND * unseen) + abs(self.velocity) * unseen
+        growth = abs(math.log(abs(axis / last_axis)))
+        return bool(abs(centre - last_centre) <= reach and growth <= 0.5 + unseen)
+
+    def affinity(self, sighting: Sighting, now: float) -> float:
+        """Positive if the sighting can be of this person, and the higher the surer."""
+        fit, signature, clear = sighting
+        if not self.within_reach(fit, now):
             return 0.0
+        expected, axis = self.expected_window(now).tolist()
+        distance = abs(complex(fit.window[0]) - expected) / abs(axis)
         alike = float(max(signature @ self.last_signature, signature @ self.usual_signature))
-        followed = self.visible and unseen < _GAP and distance < 0.5
-        if followed and not _is_clear(fit):
-            alike = max(alike, _STILL_ALIKE)
-        if alike < (_STILL_ALIKE if followed else _ALIKE_AGAIN):
+        on_course = now - self.seen < _GAP and distance < 1
+        blurred = abs(self.velocity) > _BLURRING * abs(axis)
+        if on_course and (blurred or (self.visible and not clear)):
+            alike = max(alike, _STILL_ALIKE)  # texture proves little, so the motion decides
+        if alike < (_STILL_ALIKE if on_course else _ALIKE_AGAIN):
             return 0.0
-        return float(alike + 0.2 * (1 - distance / reach) + 0.1 * followed)
+        # A known person comes before any track on trial, which may be that person in disguise.
+        return float(alike + 0.4 / (1 + distance) + (2 if self.id is not None else 0))
 
 
-def _is_clear(fit: Fit) -> bool:
-    return bool(fit.confidence.sum() > _CLEAR * len(fit.confidence))
-
-
-def assign(
-    tracks: list[Track], fits: list[Fit], signatures: list[Array], now: float
-) -> dict[int, Track]:
-    """Pair fits, by their index, with tracks: the surest pairs first, and each at most once."""
+def assign(tracks: list[Track], sightings: list[Sighting], now: float) -> dict[int, Track]:
+    """Pair sightings, by their index, with tracks: the surest pairs first, and each only once."""
     pairs = [
-        (tracks[column].affinity(fits[row], signatures[row], now), row, column)
-        for row, column in _near(tracks, fits, now)
+        (tracks[column].affinity(sightings[row], now), row, column)
+        for row, column in _neighbours(tracks, sightings)
     ]
     owners: dict[int, Track] = {}
     taken = set()
@@ -93,13 +124,10 @@ def assign(
     return owners
 
 
-def _near(tracks: list[Track], fits: list[Fit], now: float) -> list[tuple[int, int]]:
-    """The pairs worth a closer look, so that a crowd does not cost the square of its size."""
-    if len(tracks) * len(fits) <= 4:
-        return [(row, column) for row in range(len(fits)) for column in range(len(tracks))]
-    windows = np.array([track.window for track in tracks])
-    unseen, speeds = np.array([(now - track.seen, abs(track.velocity)) for track in tracks]).T
-    reach = np.abs(windows[:, 1]) * (_REACH + _REACH_PER_SECOND * unseen) + speeds * unseen
-    centres = np.array([fit.window[0] for fit in fits])
-    rows, columns = np.nonzero(np.abs(centres[:, None] - windows[:, 0]) <= reach)
-    return list(zip(rows.tolist(), columns.tolist(), strict=True))
+def _neighbours(tracks: list[Track], sightings: list[Sighting]) -> list[tuple[int, int]]:
+    """Each track with its nearest sightings, so that a crowd does not cost its size squared."""
+    if len(sightings) <= 4 or not tracks:
+        return [(row, column) for row in range(len(sightings)) for column in range(len(tracks))]
+    places = np.array([track.window[0] for track in tracks])
+    apart = np.abs(places[:, None] - np.array([each.fit.window[0] for each in sightings]))
+    return [(row, column) for column, rows in enumerate(apart.argsort(1)[:, :4]) for row in rows]

@@ -20,7 +20,7 @@ _OWN_CHOICES = (
 )
 
 
-def _kernel_holds_frames() -> bool:
+def kernel_holds_frames() -> bool:
     """Whether a socket may be large enough. With a small one, shared memory does better."""
     return _KERNEL_LIMIT.exists() and int(_KERNEL_LIMIT.read_text()) >= _BUFFER
 
@@ -28,7 +28,7 @@ def _kernel_holds_frames() -> bool:
 def receive_large_frames() -> None:
     """Select our profile, unless the user has configured Fast DDS. Call before ``rclpy.init``."""
     configured = any(map(os.environ.get, _OWN_CHOICES)) or any(Path().glob("DEFAULT_FAST*.xml"))
-    if _kernel_holds_frames() and not configured:
+    if kernel_holds_frames() and not configured:
         # The variable was renamed in Kilted, whose rclpy is 9, and setting both is an error.
         product = "FASTDDS" if int(version("rclpy").partition(".")[0]) >= 9 else "FASTRTPS"
         os.environ[f"{product}_DEFAULT_PROFILES_FILE"] = str(_PROFILE)

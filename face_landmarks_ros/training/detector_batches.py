@@ -8,7 +8,7 @@ from torch import Tensor
 
 from face_landmarks_ros.core import geometry
 from face_landmarks_ros.core.arrays import Array
-from face_landmarks_ros.core.detector import CELL, SMALLEST_FACE
+from face_landmarks_ros.core.detector import CELL, SMALLEST_FACE, log_brightness
 from face_landmarks_ros.core.pixels import crop, to_crop_pixels
 from face_landmarks_ros.training.augment import Augmenter
 from face_landmarks_ros.training.data import Data, Scene
@@ -23,7 +23,7 @@ _ALLOWED = (-0.9, 1.8)
 class DetectorBatch(NamedTuple):
     """Patches, and what the detector should make of each of their cells."""
 
-    patches: Tensor  # (n, side, side) uint8
+    patches: Tensor  # (n, side, side) log brightness
     targets: Tensor  # (n, 4, cells, cells), as the network's output, with 0 or 1 for the logit
     counted: Tensor  # (n, cells, cells): 0 where either answer will do
 
@@ -59,7 +59,7 @@ class DetectorBatches:
                 patch, targets, counted = _view(augment, scene, _around(augment, face))
             else:
                 patch, targets, counted = self._pasted(augment)
-            rows.append((augment.degraded(patch, softest=1.6), targets, counted))
+            rows.append((log_brightness(augment.degraded(patch, softest=1.6)), targets, counted))
         columns = zip(*rows, strict=True)
         return DetectorBatch(*(torch.from_numpy(np.array(column)) for column in columns))
 

@@ -9,7 +9,7 @@ from face_landmarks_ros.training.landmark_net import Level, convolution
 
 
 class DetectorNet(nn.Module):
-    """``(n, h, w)`` uint8 images, with sides that 16 divides, to ``(n, 4, h / 8, w / 8)``.
+    """``(n, h, w)`` log brightness, with sides that 16 divides, to ``(n, 4, h / 8, w / 8)``.
 
     Each cell gives a face's logit, its offset in x and y in cells, and its size in octaves above
     the smallest.
@@ -26,8 +26,7 @@ class DetectorNet(nn.Module):
         self.head.bias = nn.Parameter(torch.tensor([-4.0, 0, 0, 0.5]))
 
     def forward(self, images: Tensor) -> Tensor:
-        # Under a logarithm, a change of exposure is close to a constant offset.
-        near = self.near(self.stem((images[:, None].float() / 100 + 0.12).log()).relu())
+        near = self.near(self.stem(images[:, None]).relu())
         context = functional.interpolate(self.up(self.far(near)), scale_factor=2.0)
         cells: Tensor = self.head(self.merge((near + context).relu()).relu())
         return cells

@@ -75,9 +75,9 @@ def _doubled(features: Tensor) -> Tensor:
 
 
 def _sample(maps: Tensor, places: Tensor) -> Tensor:
-    """Read maps at ``(n, 68, k, 2)`` places, giving ``(68, n * k, channels)``."""
+    """Read maps at ``(n, 68, k, 2)`` places, giving ``(n, 68, k, channels)``."""
     sampled = functional.grid_sample(maps, places, align_corners=False)
-    return sampled.permute(2, 0, 3, 1).flatten(1, 2)
+    return sampled.permute(0, 2, 3, 1)
 
 
 def _per_point(inputs: int, outputs: int, gain: float = 1.0) -> nn.Parameter:
@@ -85,7 +85,7 @@ def _per_point(inputs: int, outputs: int, gain: float = 1.0) -> nn.Parameter:
 
 
 def _with_shapes(features: Tensor, shapes: Tensor) -> Tensor:
-    return torch.cat([features.transpose(0, 1), shapes], -1).flatten(1)
+    return torch.cat([features, shapes], -1).flatten(1)
 
 
 class Stage(nn.Module):
@@ -100,7 +100,7 @@ class Stage(nn.Module):
         nn.init.zeros_(self.step.weight)
 
     def forward(self, maps: Tensor, shapes: Tensor) -> Tensor:
-        features = _sample(maps, shapes[:, :, None]) @ self.project
+        features = (_sample(maps, shapes[:, :, None]) @ self.project)[:, :, 0]
         step: Tensor = self.step(self.hidden(_with_shapes(features, shapes)).relu())
         return shapes + self.reach * step.reshape(-1, POINTS, 2)
 
@@ -109,13 +109,17 @@ class LocalDetectors(nn.Module):
     """Measures each point by a vote of five places round it, and describes the fit."""
 
     offsets: Tensor
+    own_place: Tensor
 
     def __init__(self, *, width: int = 64, per_point: int = 4) -> None:
         super().__init__()
         self.per_point = per_point
         self.cell = 8 / CROP_SIZE
         cross = torch.tensor([[0.0, 0], [-1, 0], [1, 0], [0, -1], [0, 1]])
-        self.register_buffer("offsets", cross * self.cell, persistent=False)
+        # Laid out so that ONNX Runtime adds them in long runs, which is much the quickest.
+        self.register_buffer("offsets", cross.flatten() * self.cell, persistent=False)
+        own_place = functional.pad(cross, (1, per_point)).repeat(POINTS, 1, 1)
+        self.register_buffer("own_place", own_place, persistent=False)
         self.vote = _per_point(CHANNELS, 3 + per_point, 0.3)
         self.hidden = nn.Linear(POINTS * (per_point + 4), width)
         self.own_root = _per_point(per_point + 2, 3, 0.1)
@@ -126,21 +130,19 @@ class LocalDetectors(nn.Module):
 
         A root ``(a, b, c)`` is the matrix ``R = [[a, b], [0, c]]``; the precision is ``R'R``.
         """
-        votes = _sample(maps, shapes[:, :, None] + self.offsets) @ self.vote
-        votes = torch.unflatten(votes, 1, (-1, len(self.offsets)))
-        weights = votes[..., 0].softmax(-1)
-        _, shift, traits = torch.split(
-            (weights[:, :, None] @ votes)[:, :, 0], [1, 2, self.per_point], -1
-        )
-        moves = weights @ (self.offsets / self.cell) + shift
-        measured = shapes + moves.transpose(0, 1) * self.cell
+        places = torch.cat([shapes] * (len(self.offsets) // 2), -1) + self.offsets
+        votes = _sample(maps, torch.unflatten(places, 2, (-1, 2))) @ self.vote
+        pooled = votes[..., 0].softmax(-1)[:, :, None] @ (votes + self.own_place)
+        _, moves, traits = torch.split(pooled[:, :, 0], [1, 2, self.per_point], -1)
+        measured = shapes + moves * self.cell
 
         evidence = torch.cat([traits, moves.detach().abs()], -1)
         appearance = self.hidden(_with_shapes(evidence, shapes)).relu()
         raw = self.shared_root(appearance).reshape(-1, POINTS, 3)
-        first, shear, second = (raw + (evidence @ self.own_root).transpose(0, 1)).unbind(-1)
+        raw = raw + (evidence[:, :, None] @ self.own_root)[:, :, 0]
+        first, shear, second = torch.split(raw, 1, -1)
         first, second = (((each + 3).clamp(-1, 6)).exp() for each in (first, second))
-        return measured, torch.stack([first, shear * first, second], -1), appearance
+        return measured, torch.cat([first, shear * first, second], -1), appearance
 
 
 class LandmarkNet(nn.Module):

@@ -26,7 +26,7 @@ def learn_likeness(photos: list[Photo], cascade: Cascade, augment: Augmenter) ->
         photo = photos[index]
         level = geometry.level_windows(photo.shape, cascade.starts.reference)
         windows = np.array([augment.jittered(level, STEADY) for _ in range(2)])
-        crops = [augment.degraded(crop) for crop in cascade.crops(photo.image, windows)]
+        crops = [augment.degraded(crop, softest=8) for crop in cascade.crops(photo.image, windows)]
         slide = rng.normal(0, _SLIDE, (2, markup.POINTS, 2)) @ [1, 1j]
         shapes = geometry.to_window(photo.shape, windows) + slide
         pairs.append([unit(texture(*view, mesh)) for view in zip(crops, shapes, strict=True)])

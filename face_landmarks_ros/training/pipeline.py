@@ -15,13 +15,12 @@ from face_landmarks_ros.core.cascade import Cascade, Starts
 from face_landmarks_ros.core.detector import Detector
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.core.graphs import Graph
-from face_landmarks_ros.core.pixels import crop
 from face_landmarks_ros.core.settings import Settings
 from face_landmarks_ros.training import networks, trials
 from face_landmarks_ros.training.augment import Augmenter
 from face_landmarks_ros.training.data import Split, load_data
-from face_landmarks_ros.training.export import export_graphs
-from face_landmarks_ros.training.landmark_net import CROP_SIZE
+from face_landmarks_ros.training.export import export_graphs, quantised
+from face_landmarks_ros.training.landmark_batches import LandmarkBatches
 from face_landmarks_ros.training.learn_head import learn_head
 from face_landmarks_ros.training.learn_likeness import learn_likeness
 from face_landmarks_ros.training.learn_prior import learn_prior
@@ -52,11 +51,11 @@ def train(
     detector = networks.train_detector(split, recipe, work)
 
     starts = Starts(split.reference, networks.starts_of(split))
-    examples = [
-        crop(photo.image, geometry.level_windows(photo.shape, split.reference), CROP_SIZE)
-        for photo in (split.held_out.photos + split.fitted.photos)[:8]
-    ]
-    files = export_graphs(landmarks, detector, np.array(examples), starts.shapes[0])
+    batches = LandmarkBatches(split.fitted, split.reference, starts.shapes)
+    crops = batches(np.random.default_rng(recipe.seed), 256).crops.numpy()
+    files = export_graphs(landmarks, detector, crops[:8], starts.shapes[0])
+    if recipe.quantise:
+        files["features.onnx"] = quantised(files["features.onnx"], crops)
     records, figures = learn_arrays(files, starts, split, recipe)
     training = {
         "recipe": dataclasses.asdict(recipe),
@@ -101,7 +100,9 @@ def learn_arrays(
     }
     errors = {"measured": level.errors(level.measured), "refined": level.errors(final)}
     figures = {
-        f"{name}_error_percent_of_face_size": round(100 * np.average(each, weights=level.weight), 3)
+        f"{name}_error_percent_of_face_size": round(
+            100 * float(np.average(each, weights=level.weight)), 3
+        )
         for name, each in errors.items()
     }
     return records, figures

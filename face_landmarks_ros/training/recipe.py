@@ -53,6 +53,7 @@ class Recipe:
     # How many altered views of each held-out face those are fitted on.
     views: int = 8
     shape_model_epochs: int = 60
+    quantise: bool = True
     bfloat16: bool = False
     compile: bool = False
     seed: int = 0

@@ -1,0 +1,123 @@
+"""The tracker on public test data, with default settings. Run with -s to see the figures."""
+
+import itertools
+
+import numpy as np
+import pytest
+from scenes import samples, scene, shape_of, sprite_of
+
+from face_landmarks_ros import Tracker
+from face_landmarks_ros.core import markup
+from face_landmarks_ros.evaluation import metrics
+from face_landmarks_ros.evaluation.accuracy import matching_face
+from face_landmarks_ros.media.video import Video
+
+SIZE = (480, 320)
+MIDDLE = 240 + 160j
+
+
+@pytest.fixture(scope="module")
+def photos(data):
+    return samples(data / "300w/helen/testset")[::11]
+
+
+def follow(tracker, frames, truths):
+    """The face on the truth, or None, in each frame of a new stream."""
+    tracker.reset()
+    results = (tracker.update(frame, number / 30) for number, frame in enumerate(frames))
+    return [matching_face(faces, truth) for faces, truth in zip(results, truths, strict=False)]
+
+
+def placed(photo, centre, size=160):
+    return sprite_of(photo).place(photo.truth, centre, size)
+
+
+def test_a_photo_held_still_does_not_drift(landmarker, photos):
+    tracker, errors = Tracker(), []
+    for image, truth, _ in photos:
+        last = follow(tracker, [image] * 100, [truth] * 100)[-1]
+        single = matching_face(landmarker.detect(image), truth)
+        errors.append([metrics.nme(shape_of(face), truth) for face in (last, single)])
+    tracked, detected = np.mean(errors, 0)
+    print(f"error after 100 frames over detect's: {tracked / detected:.3f}")
+    assert tracked == pytest.approx(detected, rel=0.03)
+
+
+def test_jitter(photos):
+    noises = np.random.default_rng(0).normal(0, 4, (30, *SIZE[::-1], 1))
+    tracker, jitters = Tracker(), []
+    for photo in photos:
+        still = scene((sprite_of(photo), MIDDLE, 160), size=SIZE)
+        frames = np.rint(still + noises).clip(0, 255).astype(np.uint8)
+        faces = follow(tracker, frames, [placed(photo, MIDDLE)] * 30)
+        shapes = np.array([shape_of(face) for face in faces if face])
+        jitters.append(
+            100 * np.abs(np.diff(shapes, axis=0)).mean() / markup.eye_distance(shapes[0])
+        )
+    print(f"jitter: {np.mean(jitters):.3f}")
+    assert np.mean(jitters) <= 0.15
+
+
+@pytest.mark.parametrize("widths_a_second", [0.05, 0.25, 1.0])
+def test_smoothing_adds_little_error_to_a_moving_face(photos, widths_a_second):
+    centres = 170 + 160j + 160 * widths_a_second * np.arange(24) / 30
+    trackers, errors = (Tracker(), Tracker(smoothing=0)), ([], [])
+    for photo in photos:
+        frames = [scene((sprite_of(photo), centre, 160), size=SIZE) for centre in centres]
+        truths = [placed(photo, centre) for centre in centres]
+        for tracker, own in zip(trackers, errors, strict=True):
+            pairs = zip(follow(tracker, frames, truths), truths, strict=True)
+            own += [metrics.nme(shape_of(face), truth) for face, truth in pairs if face]
+    print(f"error with smoothing over without: {np.mean(errors[0]) / np.mean(errors[1]):.3f}")
+    assert np.mean(errors[0]) <= 1.1 * np.mean(errors[1])
+
+
+def test_ids_survive_a_crossing(photos):
+    tracker = Tracker()
+    for back, front in itertools.pairwise(photos):
+        tracker.reset()
+        ids = {0: set(), 1: set()}
+        for number, x in enumerate(np.linspace(90, 390, 30)):
+            people = [(back, complex(x, 160), 90), (front, complex(480 - x, 165), 100)]
+            frame = scene(*((sprite_of(photo), *place) for photo, *place in people), size=SIZE)
+            faces = tracker.update(frame, number / 30)
+            found = [matching_face(faces, placed(*person)) for person in people]
+            for person, face in enumerate(found):
+                if face and (person == 1 or abs(x - 240) > 40):
+                    ids[person].add(face.id)
+            assert (
+                sum(abs(shape_of(face).mean() - placed(*people[1]).mean()) < 20 for face in faces)
+                <= 1
+            )
+        assert all(found)
+        assert len(ids[0]) == len(ids[1]) == 1
+        assert ids[0] != ids[1]
+
+
+@pytest.mark.parametrize("gap", [0, 3, 15])
+def test_a_newcomer_in_the_same_place_gets_a_new_id(photos, gap):
+    tracker = Tracker()
+    for pair in itertools.pairwise(photos):
+        first, second = (scene((sprite_of(photo), MIDDLE, 160), size=SIZE) for photo in pair)
+        frames = [first] * 8 + [scene(size=SIZE)] * gap + [second] * 9
+        truths = [placed(pair[0], MIDDLE)] * (8 + gap) + [placed(pair[1], MIDDLE)] * 9
+        faces = follow(tracker, frames, truths)
+        assert faces[-1]
+        assert faces[7].id not in {face.id for face in faces[8:] if face}
+
+
+@pytest.mark.parametrize(
+    ("name", "people"), [("one_face.wmv", 1), ("changing_light.wmv", 1), ("three_faces.avi", 3)]
+)
+def test_the_clips_keep_one_id_per_person_and_a_steady_pose(data, name, people):
+    video, tracker = Video(data / "videos" / name), Tracker()
+    results = [tracker.update(frame, number / video.rate) for number, frame in enumerate(video)]
+    assert {face.id for faces in results for face in faces} == set(range(people))
+    assert np.mean([len(faces) == people for faces in results]) >= 0.95
+    for person in range(people):
+        angles = [face.pose.angles for faces in results for face in faces if face.id == person]
+        steps = np.diff(angles, axis=0)
+        there_and_back = np.minimum(np.abs(steps[1:]), np.abs(steps[:-1])) * (
+            steps[1:] * steps[:-1] < 0
+        )
+        assert there_and_back.max() < 20

@@ -1,0 +1,172 @@
+import json
+
+import cv2
+import numpy as np
+import pytest
+from geometry_msgs.msg import PoseArray
+from rig import listen
+from scenes import apart, scene, shape_of
+from sensor_msgs.msg import Image, PointCloud2
+from std_msgs.msg import Header, String
+from visualization_msgs.msg import Marker, MarkerArray
+
+from face_landmarks_ros import InputError
+from face_landmarks_ros.core import markup
+from face_landmarks_ros.media.encodings import read_frame
+from face_landmarks_ros.ros import messages
+from face_landmarks_ros.ros.examples.expression import expression
+
+
+def test_every_topic_carries_the_librarys_result_and_the_frames_header(ros, rig, still, landmarker):
+    node = rig().connect()
+    kinds = {
+        "candidates": PointCloud2,
+        "poses": PoseArray,
+        "markers": MarkerArray,
+        "debug_image": Image,
+    }
+    heard = {topic: listen(ros, kind, f"face_landmarks/{topic}") for topic, kind in kinds.items()}
+    ids, pixels, *_ = node.show_until(scene(), lambda: all(heard.values()))
+    assert (ids.shape, pixels.shape) == ((0,), (0, 68, 2))
+
+    ids, pixels, metres, confidence = node.show(still, 12)
+    header = node.results[-1].header
+    ros.wait(
+        lambda: all(
+            (each[-1].markers[0] if topic == "markers" else each[-1]).header == header
+            for topic, each in heard.items()
+        ),
+        "all the topics",
+    )
+    (face,) = landmarker.detect(still)
+    assert ids.tolist() == [0]
+    assert (node.results[-1].height, node.results[-1].width) == (1, 68)
+    assert apart(pixels[0], face.points) < 1
+    assert apart(metres[0], face.pose.points) < 0.01
+    assert confidence[0] == pytest.approx(face.confidence, abs=0.1)
+
+    first, *_, last = (messages.read_candidates(each) for each in heard["candidates"] if each.width)
+    assert (first["start"].tolist(), first["chosen"].sum(), len(last)) == ([0, 1, 2, 3, 4], 1, 1)
+    assert (first["ranking"] > first["appearance"]).all()
+    (pose,) = heard["poses"][-1].poses
+    assert [pose.position.x, pose.position.y, pose.position.z] == pytest.approx(metres[0, 27])
+    assert abs(face.pose.quaternion @ [getattr(pose.orientation, axis) for axis in "xyzw"]) > 0.999
+    clear, contours, label = heard["markers"][-1].markers
+    assert (clear.action, len(contours.points), label.text) == (Marker.DELETEALL, 126, "#0")
+    picture = read_frame(heard["debug_image"][-1])
+    x, y = np.rint(pixels[0, 48]).astype(int)
+    assert picture[y, x, 1] > 240 > 30 > picture[y, x, 0]
+    assert np.array_equal(picture[:, :100], still[:, :100])
+
+
+def test_the_losing_candidates_are_drawn_on_request(ros, rig, still):
+    node = rig(draw_candidates=True).connect()
+    pictures = listen(ros, Image, "face_landmarks/debug_image")
+    node.show_until(scene(), lambda: pictures)
+
+    def magenta_after(frames):
+        node.show(still, frames)
+        ros.wait(lambda: pictures[-1].header == node.results[-1].header, "the picture")
+        return (read_frame(pictures[-1]) == (255, 80, 255)).all(-1).sum()
+
+    assert magenta_after(12) > 0
+    assert node.set(draw_candidates=False).successful
+    assert magenta_after(1) == 0
+
+
+def test_another_cloud_is_not_taken_for_landmarks():
+    with pytest.raises(InputError, match="not from ~/landmarks"):
+        messages.read_landmarks(messages.candidates_cloud(Header(), []))
+
+
+def test_rep_155_topics_and_tf_come_and_go_with_a_face(ros, rig, still, landmarker):
+    hri = pytest.importorskip("hri_msgs.msg")
+    tf = pytest.importorskip("tf2_msgs.msg")
+    node = rig().connect()
+    tracked = listen(ros, hri.IdsList, f"{node.faces}/tracked")
+    transforms = listen(ros, tf.TFMessage, "/tf")
+    node.show_until(still, lambda: tracked and tracked[-1].ids and transforms)
+    (name,) = tracked[-1].ids
+    assert name[0].isalpha()
+    kinds = {
+        "roi": hri.NormalizedRegionOfInterest2D,
+        "landmarks": hri.FacialLandmarks,
+        "cropped": Image,
+        "aligned": Image,
+    }
+    heard = {
+        topic: listen(ros, kind, f"{node.faces}/{name}/{topic}", wait=False)
+        for topic, kind in kinds.items()
+    }
+    _, (pixels,), (metres,), _ = node.show_until(still, lambda: all(heard.values()))
+
+    roi, landmarks = heard["roi"][-1], heard["landmarks"][-1]
+    corners = np.array([[roi.xmin, roi.ymin], [roi.xmax, roi.ymax]]) * [640, 480]
+    assert corners == pytest.approx(np.array([pixels.min(0), pixels.max(0)]), abs=1.5)
+    points = (
+        np.array([(each.x, each.y) for each in landmarks.landmarks])
+        * [landmarks.width, landmarks.height]
+        - 0.5
+    )
+    assert apart(points, np.r_[pixels, [pixels[36:42].mean(0), pixels[42:48].mean(0)]]) < 0.3
+    for topic, roll in (("cropped", 13), ("aligned", 0)):
+        picture = read_frame(heard[topic][-1])
+        shape = shape_of(landmarker.detect(picture)[0])
+        assert picture.shape == (128, 128, 3)
+        assert np.degrees(np.angle(np.diff(markup.pupils(shape)))) == pytest.approx([roll], abs=2)
+    (head,) = transforms[-1].transforms
+    assert (head.header.frame_id, head.child_frame_id) == ("optical", f"face_{name}")
+    assert head.transform.translation.z == pytest.approx(metres[27, 2], abs=0.005)
+
+    node.show(scene())
+    ros.wait(lambda: not tracked[-1].ids, "an empty list")
+    ros.wait(lambda: not ros.node.count_publishers(f"{node.faces}/{name}/roi"), "the topics to go")
+    node.show_until(still, lambda: tracked[-1].ids)
+    ros.wait(lambda: not tracked[-1].ids, "an empty list once the camera has stopped")
+
+
+def test_the_expression_example_reads_a_smile(ros, rig, still):
+    node = rig().connect()
+    ros.start("examples.expression")
+    heard = listen(ros, String, "expressions")
+    node.show_until(still, lambda: heard)
+    (reading,) = json.loads(heard[-1].data).values()
+    assert (reading["smiling"], reading["left_eye_closed"], reading["right_eye_closed"]) == (
+        True,
+        False,
+        False,
+    )
+
+
+def test_the_expression_example_reads_a_wink_and_an_open_mouth(landmarker):
+    shape = landmarker.models.cascade.starts.shapes[0].copy()
+    shape[[43, 44]] = shape[[47, 46]]
+    shape[66] = shape[62] + 0.5j * abs(shape[54] - shape[48])
+    points, confidence = np.c_[shape.real, shape.imag], np.ones(68)
+    expected = {
+        "right_eye_closed": False,
+        "left_eye_closed": True,
+        "smiling": False,
+        "mouth_opening": 0.5,
+    }
+    assert expression(points, confidence) == expected
+    confidence[48:] = 0.2
+    assert expression(points, confidence)["smiling"] is None
+
+
+def test_the_identity_example_gets_aligned_faces_through_cv_bridge(ros, rig, still):
+    bridge = pytest.importorskip(
+        "cv_bridge", reason="cv_bridge needs NumPy 1: ROS=jazzy"
+    ).CvBridge()
+    pytest.importorskip("hri_msgs")
+    node = rig(hri_namespace="/humans/faces").connect()
+    ros.start("examples.identity")
+    heard = listen(ros, String, "embeddings")
+    written = bridge.cv2_to_imgmsg(cv2.cvtColor(still, cv2.COLOR_BGR2RGB), "rgb8")
+    node.show_until(written, lambda: heard)
+    embedding = np.reshape(json.loads(heard[-1].data)["embedding"], (4, 4))
+    assert embedding[1:3, 1:3].mean() > embedding[3].mean() + 0.1  # a face above a dark collar
+    for pixels in (still, still[..., 0]):
+        assert np.array_equal(
+            bridge.imgmsg_to_cv2(messages.image_message(Header(), pixels)), pixels
+        )
