@@ -13,29 +13,32 @@ from face_landmarks_ros.core.pixels import halved, to_crop_pixels
 
 
 def texture(crop: Array, shape: Array, mesh: Array) -> Array:
-    """Log brightness, less its mean, at the places that ``mesh`` mixes from a shape's points."""
+    """For each quarter of a face, the pattern of log brightness at the places of its mesh."""
     small = halved(crop)
     places = mesh @ as_xy(to_crop_pixels(shape, len(small)))
-    values = cv2.remap(small, places[None], None, cv2.INTER_LINEAR)
-    logarithms = np.log(values[0] + np.float32(8))
-    centred: Array = logarithms - logarithms.sum() / len(logarithms)
-    return centred
+    logarithms = np.log(cv2.remap(small, places, None, cv2.INTER_LINEAR) + np.float32(8))
+    return unit(logarithms - logarithms.sum(1, keepdims=True) / mesh.shape[1])
 
 
 @dataclass(frozen=True)
 class Likeness:
-    """The directions in which people differ most, against how one person's views differ."""
+    """The directions in which people differ most, against how one person's views differ.
 
-    mesh: Array  # (places, 68)
-    mean: Array  # (places,)
-    directions: Array  # (places, k)
+    The quarters of the face are described apart, so that covering one spoils only its share.
+    """
+
+    mesh: Array  # (quarters, places, 68): the weights that mix each place from a shape's points
+    mean: Array  # (quarters, places)
+    directions: Array  # (quarters, places, k)
 
     def signature(self, crop: Array, shape: Array) -> Array:
         """A unit vector. Its product with another is near 1 for one person, near 0 for two."""
-        return unit((unit(texture(crop, shape, self.mesh)) - self.mean) @ self.directions)
+        pattern = texture(crop, shape, self.mesh) - self.mean
+        signature: Array = unit(pattern[:, None] @ self.directions).ravel() / len(pattern) ** 0.5
+        return signature
 
 
-def unit(vector: Array) -> Array:
-    """A vector scaled to length 1."""
-    scaled: Array = vector / (float(vector @ vector) + 1e-12) ** 0.5
+def unit(vectors: Array) -> Array:
+    """Vectors, along the last axis, scaled to length 1."""
+    scaled: Array = vectors / np.sqrt((vectors * vectors).sum(-1, keepdims=True) + 1e-12)
     return scaled

@@ -12,10 +12,8 @@ from face_landmarks_ros.core.geometry import FACE_SIZE
 from face_landmarks_ros.core.likeness import Likeness, unit
 from face_landmarks_ros.core.smoothing import smoothed
 
-# The least product of signatures to go on with a face, and to take one up again after a gap.
-# Of pairs of different held-out people, 1% exceed the first.
-_STILL_ALIKE = 0.35
-_ALIKE_AGAIN = 0.42
+# The least product of one person's signatures. 1 in 1,000 pairs of held-out people exceed it.
+_ALIKE = 0.35
 _GAP = 0.25  # seconds
 # A fit with a lower mean confidence is partly hidden or blurred.
 _CLEAR = 0.75
@@ -102,8 +100,8 @@ class Track:
         on_course = now - self.seen < _GAP and distance < 1
         blurred = abs(self.velocity) > _BLURRING * abs(axis)
         if on_course and (blurred or (self.visible and not clear)):
-            alike = max(alike, _STILL_ALIKE)  # texture proves little, so the motion decides
-        if alike < (_STILL_ALIKE if on_course else _ALIKE_AGAIN):
+            alike = max(alike, _ALIKE)  # texture proves little, so the motion decides
+        if alike < _ALIKE:
             return 0.0
         # A known person comes before any track on trial, which may be that person in disguise.
         return float(alike + 0.4 / (1 + distance) + (2 if self.id is not None else 0))

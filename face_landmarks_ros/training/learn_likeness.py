@@ -7,15 +7,15 @@ from scipy.linalg import eigh
 from face_landmarks_ros.core import geometry, markup
 from face_landmarks_ros.core.arrays import Array, as_xy
 from face_landmarks_ros.core.cascade import Cascade
-from face_landmarks_ros.core.likeness import Likeness, texture, unit
+from face_landmarks_ros.core.likeness import Likeness, texture
 from face_landmarks_ros.training.augment import Augmenter
 from face_landmarks_ros.training.data import Photo
 from face_landmarks_ros.training.trials import STEADY
 
-_DIRECTIONS = 96
+_PLACES, _DIRECTIONS = 150, 64
 _MAX_PHOTOS = 4000
 # Texture slides this far under the points, in window coordinates, as a head turns or speaks.
-_SLIDE = 0.02
+_SLIDE = 0.015
 
 
 def learn_likeness(photos: list[Photo], cascade: Cascade, augment: Augmenter) -> Likeness:
@@ -26,24 +26,33 @@ def learn_likeness(photos: list[Photo], cascade: Cascade, augment: Augmenter) ->
         photo = photos[index]
         level = geometry.level_windows(photo.shape, cascade.starts.reference)
         windows = np.array([augment.jittered(level, STEADY) for _ in range(2)])
-        crops = [augment.degraded(crop, softest=8) for crop in cascade.crops(photo.image, windows)]
+        crops = [augment.degraded(crop, softest=6) for crop in cascade.crops(photo.image, windows)]
         slide = rng.normal(0, _SLIDE, (2, markup.POINTS, 2)) @ [1, 1j]
         shapes = geometry.to_window(photo.shape, windows) + slide
-        pairs.append([unit(texture(*view, mesh)) for view in zip(crops, shapes, strict=True)])
-    first, second = np.swapaxes(pairs, 0, 1)
+        pairs.append([texture(*view, mesh) for view in zip(crops, shapes, strict=True)])
+    first, second = np.moveaxis(np.array(pairs), 0, 2)
+    return Likeness(mesh, first.mean(1), np.array(list(map(_directions, first, second))))
+
+
+def _directions(first: Array, second: Array) -> Array:
+    """The most telling directions for two views of each person, scaled to equal spread."""
     within = np.cov((first - second).T) / 2
     within += 0.3 * np.trace(within) / len(within) * np.eye(len(within))
     ratios, directions = eigh(np.cov(first.T), within)
-    # Between equal weights and weights by how telling each direction is.
-    directions = directions[:, -_DIRECTIONS:] / np.maximum(ratios[-_DIRECTIONS:], 1) ** 0.25
-    return Likeness(mesh, first.mean(0), directions)
+    scaled: Array = directions[:, -_DIRECTIONS:] / np.maximum(ratios[-_DIRECTIONS:], 0.01) ** 0.5
+    return scaled
 
 
 def _mesh(shape: Array) -> Array:
-    """Weights that mix a grid over the face, and two rows on the forehead, from the 68 points."""
-    points, one_hot = as_xy(shape), np.eye(markup.POINTS)
-    steps = np.linspace(-1, 1, 23) * geometry.FACE_SIZE / 2
-    inside = LinearNDInterpolator(points, one_hot)(*np.meshgrid(steps, steps))
-    inside = inside[np.isfinite(inside).all(-1)]
+    """A grid over the face with two rows on the forehead, in quarters of equally many places."""
+    one_hot = np.eye(markup.POINTS)
+    steps = np.linspace(-1, 1, 32) * geometry.FACE_SIZE / 2
+    inside = LinearNDInterpolator(as_xy(shape), one_hot)(*np.meshgrid(steps, steps))
     brows, up = one_hot[17:27], one_hot[markup.SELLION] - one_hot[33]
-    return np.concatenate([inside, brows + 0.2 * up, brows + 0.4 * up]).astype(np.float32)
+    mesh = np.concatenate([inside[np.isfinite(inside).all(-1)], brows + 0.2 * up, brows + 0.4 * up])
+    places = mesh @ shape
+    halves = np.array_split(places.imag.argsort(), [int(0.45 * len(mesh))])
+    quarters = [each for half in halves for each in np.array_split(half[places[half].real.argsort()], 2)]
+    picks = [each[np.linspace(0, len(each) - 1, _PLACES).astype(int)] for each in quarters]
+    quartered: Array = mesh[np.array(picks)].astype(np.float32)
+    return quartered
