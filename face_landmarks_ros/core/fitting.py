@@ -123,8 +123,10 @@ def distinct(fits: list[Fit]) -> list[Fit]:
     """The fits from the best down, without those that lie on a better one."""
     if len(fits) < 2:
         return fits
-    fits = sorted(fits, key=lambda fit: -fit.score)
-    same = geometry.same_place(*[np.array([fit.window for fit in fits])] * 2)
+    fits = sorted(fits, key=lambda fit: -fit.confidence.sum())
+    # Two fits of one face can differ in outline, and so in window, but they share its features.
+    places = np.array([(fit.shape.sum() / POINTS, fit.window[1]) for fit in fits])
+    same = geometry.same_place(places, places)
     kept: list[int] = []
     for index in range(len(fits)):
         if not same[index, kept].any():

@@ -9,8 +9,9 @@ from face_landmarks_ros.core.arrays import Array, as_xy
 from face_landmarks_ros.core.cascade import Measurement
 from face_landmarks_ros.core.rbm import Rbm, State
 
+# The measurements hold x so tightly that more of either changes nothing on held-out faces.
 CHAINS = 8
-SWEEPS = 2
+SWEEPS = 1
 
 
 @dataclass(frozen=True)

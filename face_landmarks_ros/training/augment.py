@@ -122,17 +122,12 @@ class Augmenter:
             values = values + rng.standard_normal(values.shape, np.float32) * rng.uniform(0, 6)
         return values.clip(0, 255).astype(np.uint8)
 
-    def blink(self) -> list[tuple[slice, float]]:
-        """The eyes of a random blink or wink, and how far each closes."""
-        closure = min(1.0, self.rng.uniform(0.6, 1.4))
-        eyes = [markup.RIGHT_EYE, markup.LEFT_EYE]
-        closing = eyes if self.chance(0.6) else [eyes[self.rng.integers(2)]]
-        return [(eye, closure) for eye in closing]
-
     def _blinking(self, image: Array, shape: Array) -> tuple[Array, Array]:
         """Draw one or both upper lids down, since few photos show closed eyes."""
+        closure = min(1.0, self.rng.uniform(0.6, 1.4))
+        eyes = [markup.RIGHT_EYE, markup.LEFT_EYE]
         image, shape = image.copy(), shape.copy()
-        for eye, closure in self.blink():
+        for eye in eyes if self.chance(0.6) else [eyes[self.rng.integers(2)]]:
             close_eye(image, shape[eye], closure)
         return image, shape
 

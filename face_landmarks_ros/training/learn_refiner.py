@@ -20,6 +20,9 @@ _X, _H1, _FACTORS, _H2 = 52, 32, 32, 96
 _Y_AXES, _Y_QUANTILES = 10, (0.2, 0.5, 0.8)
 _TRUSTS = (0.5, 0.7, 1.0, 1.4, 2.0, 2.8)
 _BASES = 48
+# Photos hardly show winks, so a model of them would tie the lids together. Each lid is therefore
+# moved at random, by about this many times its opening.
+_LID_FREEDOM = 1.3
 
 
 def learn_refiner(
@@ -65,7 +68,7 @@ def _best_trust(refiner: Refiner, level: Trials) -> Refiner:
 
 
 def _examples(photos: list[Photo], reference: Array, augment: Augmenter) -> tuple[Array, Array]:
-    """Shapes in nearly level windows, some blinking, and their frontal shapes or NaN."""
+    """Shapes in nearly level windows, and their frontal shapes or NaN."""
     unknown = np.full(markup.POINTS, np.nan, np.complex64)
     pairs = []
     for photo in photos:
@@ -74,10 +77,8 @@ def _examples(photos: list[Photo], reference: Array, augment: Augmenter) -> tupl
         for _ in range(augment.rng.poisson(3 * photo.weight) + 1):
             shape = geometry.to_window(photo.shape, augment.jittered(level, TRACKED))
             frontal = unknown if points is None else as_complex(points[:, :2])
-            if augment.chance(0.12):
-                frontal = unknown
-                for eye, closure in augment.blink():
-                    lower_lid(shape[eye], closure)
+            for eye in (markup.RIGHT_EYE, markup.LEFT_EYE):
+                lower_lid(shape[eye], augment.rng.normal(0, _LID_FREEDOM))
             pair = np.array([shape, frontal], np.complex64)
             pairs.append(markup.mirrored(pair) if augment.chance(0.5) else pair)
     shapes, frontals = np.swapaxes(pairs, 0, 1)
