@@ -17,7 +17,7 @@ CELL = 8
 SMALLEST_FACE = 16
 # The search can be spread over frames in this many parts of about equal cost: all the coarser
 # levels, and then the finest level in bands.
-PARTS = 4
+PARTS = 3
 
 _PADDED_TO = 16
 _MAX_SEARCHED_PIXELS = 2**24
@@ -64,8 +64,8 @@ class Detector:
             parts = [] if whole else [part for part in parts if part]
         for part in parts:
             band = height / (PARTS - 1)
-            top = max(0, round((part - 1) * band - 0.75 * smallest))
-            level = _shrunk(image[top : round(part * band + 0.75 * smallest)], shrink)
+            top = max(0, round((part - 1) * band - 0.7 * smallest))
+            level = _shrunk(image[top : round(part * band + 0.7 * smallest)], shrink)
             if level.size:
                 found.append(self._scan(level, shrink, turns))
                 found[-1][:, 0] += 1j * top

@@ -1,19 +1,19 @@
 """The search for new faces in a stream, spread over the frames."""
 
+import cv2
 import numpy as np
 
 from face_landmarks_ros.core import geometry
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.detector import PARTS, smallest_face
 from face_landmarks_ros.core.fitting import HOPELESS, Fit, fit_new
-from face_landmarks_ros.core.likeness import unit
 from face_landmarks_ros.core.models import Models
 from face_landmarks_ros.core.pixels import crop
 from face_landmarks_ros.core.settings import TrackerSettings
 
 # A rejected find is not fitted again for this many seconds, unless its picture changes.
 _REST = 3.0
-_THUMBNAIL = 12
+_THUMBNAIL = 16
 # What fits to less than this share of the smallest face looked for is mostly clutter.
 _UNDERSIZED = 0.8
 _UNCHANGED = 0.9  # correlation of two thumbnails
@@ -61,19 +61,17 @@ class Scout:
         fits = fit_new(models, settings, image, windows, least_score=HOPELESS * least)
         for window, fit in zip(windows, fits, strict=True):
             if fit is None:
-                self._rejected.append((now, window, _thumbnail(image, window)))
+                self._rejected.append((now, window.copy(), crop(image, window, _THUMBNAIL)))
             elif fit.score >= least and abs(fit.window[1]) >= smallest:
                 found.append(fit)
         return found
 
     def _resting(self, image: Array, window: Array) -> bool:
-        return any(
-            np.abs(window - before).sum() < 0.5 * abs(before[1])
-            and _thumbnail(image, before) @ picture > _UNCHANGED
-            for _, before, picture in self._rejected
-        )
-
-
-def _thumbnail(image: Array, window: Array) -> Array:
-    pixels = crop(image, window, _THUMBNAIL).ravel()
-    return unit(pixels - pixels.mean())
+        """Whether a find shows what a rejected one did, near where that was."""
+        for _, before, picture in self._rejected:
+            if np.abs(window - before).sum() < abs(before[1]):
+                around = crop(image, np.array([window[0], 1.5 * before[1]]), _THUMBNAIL * 3 // 2)
+                if cv2.matchTemplate(around, picture, cv2.TM_CCOEFF_NORMED).max() > _UNCHANGED:
+                    before[0] = window[0]
+                    return True
+        return False

@@ -10,10 +10,12 @@ from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.fitting import Fit
 from face_landmarks_ros.core.geometry import FACE_SIZE
 from face_landmarks_ros.core.likeness import Likeness, unit
+from face_landmarks_ros.core.markup import NOSE_TIP
 from face_landmarks_ros.core.smoothing import smoothed
 
-# The least product of one person's signatures. 1 in 1,000 pairs of held-out people exceed it.
-_ALIKE = 0.35
+# The least product of one person's signatures, in the same view and in a much changed one.
+# Fewer than 1 in 1,000 pairs of held-out people exceed what is asked of them.
+_ALIKE = (0.45, 0.3)
 _GAP = 0.25  # seconds
 # A fit with a lower mean confidence is partly hidden or blurred.
 _CLEAR = 0.75
@@ -48,7 +50,7 @@ class Track:
     window: Array
     first_seen: float
     seen: float
-    last_signature: Array
+    last: Sighting
     usual_signature: Array
     id: int | None = None  # None while the track is on trial, and is not reported
     velocity: complex = 0j  # pixels a second
@@ -58,7 +60,7 @@ class Track:
     def start(cls, sighting: Sighting, now: float) -> "Track":
         """A track on trial."""
         fit, signature, _ = sighting
-        return cls(fit.shape, fit.window, now, now, signature, signature)
+        return cls(fit.shape, fit.window, now, now, sighting, signature)
 
     def expected_window(self, now: float) -> Array:
         """Where the face should be, had it kept its speed for up to half a second."""
@@ -74,7 +76,7 @@ class Track:
         velocity = (centre - complex(self.window[0])) / max(seconds, 0.01)
         self.velocity += (velocity - self.velocity) * (1 - math.exp(-seconds / 0.08))
         self.shape = smoothed(self.shape, fit.shape, abs(axis), seconds, smoothing)
-        self.window, self.seen, self.last_signature = fit.window, now, signature
+        self.window, self.seen, self.last = fit.window, now, sighting
         self.visible = True
         if clear:
             weight = 1 - math.exp(-min(seconds, 0.1) / 0.5)
@@ -96,15 +98,23 @@ class Track:
             return 0.0
         expected, axis = self.expected_window(now).tolist()
         distance = abs(complex(fit.window[0]) - expected) / abs(axis)
-        alike = float(max(signature @ self.last_signature, signature @ self.usual_signature))
+        alike = float(max(signature @ self.last.signature, signature @ self.usual_signature))
         on_course = now - self.seen < _GAP and distance < 1
         blurred = abs(self.velocity) > _BLURRING * abs(axis)
-        if on_course and (blurred or (self.visible and not clear)):
-            alike = max(alike, _ALIKE)  # texture proves little, so the motion decides
-        if alike < _ALIKE:
+        # Of a blurred or hidden face the texture proves little, so the motion decides.
+        trusted = on_course and (blurred or (self.visible and not clear))
+        if not trusted and alike < _ALIKE[0] and alike < self._least_likeness(fit):
             return 0.0
+        alike = max(alike, _ALIKE[1])
         # A known person comes before any track on trial, which may be that person in disguise.
         return float(alike + 0.4 / (1 + distance) + (2 if self.id is not None else 0))
+
+    def _least_likeness(self, fit: Fit) -> float:
+        """Less is asked when the head has turned, or the view has become clearer or less so."""
+        before = self.last.fit
+        turn = abs(fit.shape_in_crop[NOSE_TIP] - before.shape_in_crop[NOSE_TIP])
+        change = turn + 3 * abs(fit.confidence.mean() - before.confidence.mean())
+        return float(np.interp(change, (0.15, 0.5), _ALIKE))
 
 
 def assign(tracks: list[Track], sightings: list[Sighting], now: float) -> dict[int, Track]:

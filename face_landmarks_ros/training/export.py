@@ -2,18 +2,12 @@
 
 import logging
 import warnings
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from types import SimpleNamespace
 
 import numpy as np
-import onnx
 import torch
-from onnxruntime import quantization
 from torch import nn
 
 from face_landmarks_ros.core.arrays import Array, as_xy
-from face_landmarks_ros.core.detector import log_brightness
 from face_landmarks_ros.core.errors import ModelError
 from face_landmarks_ros.core.graphs import Graph
 from face_landmarks_ros.training.detector_net import DetectorNet
@@ -22,25 +16,19 @@ from face_landmarks_ros.training.landmark_net import MAP_NAMES, LandmarkNet
 _OPSET = 18
 _IR_VERSION = 8  # the oldest that holds this opset, so that old runtimes open the graphs
 _TOLERANCE = 2e-3
-_QUANTISED_TOLERANCE = 0.2
 
 
 def export_graphs(
-    landmarks: LandmarkNet, detector: DetectorNet, crops: Array, start: Array
+    landmarks: LandmarkNet, detector: DetectorNet, crops: Array, patches: Array, start: Array
 ) -> dict[str, bytes]:
-    """The graphs by file name. Each is checked on what the one before makes of some real crops."""
+    """The graphs by file name. Each is checked on what the one before makes of real inputs."""
     graphs = {}
 
     def export(name: str, net: nn.Module, outputs: list[str], **inputs: Array) -> list[Array]:
         graphs[name] = _export(net, inputs, outputs, any_size=net is detector)
         return check_agreement(name, net, graphs[name], list(inputs.values()))
 
-    export(
-        "detector.onnx",
-        detector,
-        ["cells"],
-        images=np.array([log_brightness(np.tile(crop, 2)) for crop in crops]),
-    )
+    export("detector.onnx", detector, ["cells"], images=patches)
     maps = export("features.onnx", landmarks.features, list(MAP_NAMES), crops=crops)
     shapes = as_xy(np.tile(start, (len(crops), 1)))
     for index, stage in enumerate(landmarks.stages):
@@ -49,39 +37,6 @@ def export_graphs(
     inputs = {MAP_NAMES[-1]: maps[-1], "shapes": shapes}
     export("local.onnx", landmarks.local, ["measured", "roots", "appearance"], **inputs)
     return graphs
-
-
-def quantised(graph: bytes, crops: Array) -> bytes:
-    """The feature map in 8-bit integers, with ranges that suit some training crops.
-
-    The weights use 7 bits, with which processors that lack VNNI cannot overflow.
-    """
-    batches = iter([{"crops": batch} for batch in np.array_split(crops, len(crops) // 16 + 1)])
-    # The quantiser merges a ReLU into the layer before, even if that layer is an output too.
-    nodes = onnx.load_from_string(graph).graph.node
-    kept = [node.name for node in nodes if node.op_type == "Relu" and node.input[0] in MAP_NAMES]
-    logging.disable(logging.WARNING)  # advice on preparing graphs, which the export has done
-    try:
-        with TemporaryDirectory() as folder:
-            path = Path(folder) / "features.onnx"
-            path.write_bytes(graph)
-            quantization.quantize_static(
-                path,
-                path,
-                SimpleNamespace(get_next=lambda: next(batches, None)),
-                op_types_to_quantize=["Add", "Conv", "Relu", "Resize"],
-                nodes_to_exclude=kept,
-                per_channel=True,
-                reduce_range=True,
-                activation_type=quantization.QuantType.QUInt8,
-            )
-            result = path.read_bytes()
-    finally:
-        logging.disable(logging.NOTSET)
-    for got, want in zip(Graph(result)(crops[:32]), Graph(graph)(crops[:32]), strict=True):
-        if (share := np.linalg.norm(got - want) / np.linalg.norm(want)) > _QUANTISED_TOLERANCE:
-            raise ModelError(f"8 bits change the feature map by {share:.0%}: set quantise to false")
-    return result
 
 
 def check_agreement(name: str, net: nn.Module, graph: bytes, inputs: list[Array]) -> list[Array]:

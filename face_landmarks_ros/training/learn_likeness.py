@@ -52,7 +52,9 @@ def _mesh(shape: Array) -> Array:
     mesh = np.concatenate([inside[np.isfinite(inside).all(-1)], brows + 0.2 * up, brows + 0.4 * up])
     places = mesh @ shape
     halves = np.array_split(places.imag.argsort(), [int(0.45 * len(mesh))])
-    quarters = [each for half in halves for each in np.array_split(half[places[half].real.argsort()], 2)]
+    quarters = [
+        each for half in halves for each in np.array_split(half[places[half].real.argsort()], 2)
+    ]
     picks = [each[np.linspace(0, len(each) - 1, _PLACES).astype(int)] for each in quarters]
     quartered: Array = mesh[np.array(picks)].astype(np.float32)
     return quartered

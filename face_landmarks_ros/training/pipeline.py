@@ -19,13 +19,15 @@ from face_landmarks_ros.core.settings import Settings
 from face_landmarks_ros.training import networks, trials
 from face_landmarks_ros.training.augment import Augmenter
 from face_landmarks_ros.training.data import Split, load_data
-from face_landmarks_ros.training.export import export_graphs, quantised
+from face_landmarks_ros.training.detector_batches import DetectorBatches
+from face_landmarks_ros.training.export import export_graphs
 from face_landmarks_ros.training.landmark_batches import LandmarkBatches
 from face_landmarks_ros.training.learn_head import learn_head
 from face_landmarks_ros.training.learn_likeness import learn_likeness
 from face_landmarks_ros.training.learn_prior import learn_prior
 from face_landmarks_ros.training.learn_ranking import learn_calibration, learn_ranker
 from face_landmarks_ros.training.learn_refiner import learn_refiner, refined
+from face_landmarks_ros.training.quantise import quantised
 from face_landmarks_ros.training.recipe import Recipe
 from face_landmarks_ros.training.shapes import with_mirrors
 
@@ -51,11 +53,14 @@ def train(
     detector = networks.train_detector(split, recipe, work)
 
     starts = Starts(split.reference, networks.starts_of(split))
-    batches = LandmarkBatches(split.fitted, split.reference, starts.shapes)
-    crops = batches(np.random.default_rng(recipe.seed), 256).crops.numpy()
-    files = export_graphs(landmarks, detector, crops[:8], starts.shapes[0])
+    rng = np.random.default_rng(recipe.seed)
+    crops = LandmarkBatches(split.fitted, split.reference, starts.shapes)(rng, 256).crops.numpy()
+    patches = DetectorBatches(split.fitted, split.reference)(rng, 256).patches.numpy()
+    files = export_graphs(landmarks, detector, crops[:8], patches[:8], starts.shapes[0])
     if recipe.quantise:
         files["features.onnx"] = quantised(files["features.onnx"], crops)
+        # The detector's first layer is quicker in floats, and its last needs their precision.
+        files["detector.onnx"] = quantised(files["detector.onnx"], patches, float_layers=(0, -1))
     records, figures = learn_arrays(files, starts, split, recipe)
     training = {
         "recipe": dataclasses.asdict(recipe),

@@ -1,0 +1,53 @@
+"""Turning the convolutions of a graph to 8-bit integers, which nearly halves their time."""
+
+import logging
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import SimpleNamespace
+
+import numpy as np
+import onnx
+from onnxruntime import quantization
+
+from face_landmarks_ros.core.arrays import Array
+from face_landmarks_ros.core.errors import ModelError
+from face_landmarks_ros.core.graphs import Graph
+
+_TOLERANCE = 0.2
+
+
+def quantised(graph: bytes, examples: Array, *, float_layers: tuple[int, ...] = ()) -> bytes:
+    """The graph with ranges that suit some inputs, checked against the original.
+
+    The convolutions with the indices ``float_layers`` stay as they are. Weights use 7 bits, with
+    which processors that lack VNNI cannot overflow.
+    """
+    original, nodes = Graph(graph), onnx.load_from_string(graph).graph.node
+    convolutions = [node.name for node in nodes if node.op_type == "Conv"]
+    # The quantiser merges a ReLU into the layer before, even if that layer is an output too.
+    kept = [n.name for n in nodes if n.op_type == "Relu" and n.input[0] in original.outputs]
+    batches = np.array_split(examples, len(examples) // 16 + 1)
+    feeds = ({original.inputs[0]: batch} for batch in batches)
+    logging.disable(logging.WARNING)  # advice on preparing graphs, which the export has done
+    try:
+        with TemporaryDirectory() as folder:
+            path = Path(folder) / "graph.onnx"
+            path.write_bytes(graph)
+            quantization.quantize_static(
+                path,
+                path,
+                SimpleNamespace(get_next=lambda: next(feeds, None)),
+                op_types_to_quantize=["Add", "Conv", "Relu", "Resize"],
+                nodes_to_exclude=kept + [convolutions[index] for index in float_layers],
+                per_channel=True,
+                reduce_range=True,
+                activation_type=quantization.QuantType.QUInt8,
+            )
+            result = path.read_bytes()
+    finally:
+        logging.disable(logging.NOTSET)
+    pairs = zip(original.outputs, Graph(result)(batches[0]), original(batches[0]), strict=True)
+    for name, got, want in pairs:
+        if (share := np.linalg.norm(got - want) / np.linalg.norm(want)) > _TOLERANCE:
+            raise ModelError(f"8 bits change the output {name!r} by {share:.0%}: turn quantise off")
+    return result
