@@ -75,8 +75,8 @@ class _Batch:
                 writer = VideoWriter(self._target(name, ".mp4"), video.rate)
                 stack.enter_context(closing(writer))
             for number, frame in enumerate(video):
-                faces = tracker.update(frame, number / video.rate)
-                _print(faces, source=str(path), frame=number, stamp=round(number / video.rate, 6))
+                faces = tracker.update(frame, video.stamp)
+                _print(faces, source=str(path), frame=number, stamp=round(video.stamp, 6))
                 if writer:
                     writer.write(self._drawn(frame, faces))
 

@@ -3,14 +3,23 @@
 import argparse
 import json
 import os
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from face_landmarks_ros.cli.options import add_settings, chosen_settings, print_table, report
+from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.core.landmarker import Landmarker
 from face_landmarks_ros.core.settings import Settings
-from face_landmarks_ros.evaluation.accuracy import evaluate, joined, read_samples
+from face_landmarks_ros.evaluation.ablation import ablate
+from face_landmarks_ros.evaluation.accuracy import Sample, evaluate, joined, read_samples
 from face_landmarks_ros.evaluation.conditions import CONDITIONS
+from face_landmarks_ros.evaluation.metrics import FAILURE, share_within
+
+_Reader = Callable[[Path], Iterator[Sample]]
+_Report = tuple[dict[str, dict[str, float]], dict[str, Array]]  # columns of figures, and curves
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,6 +31,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="clean",
         help="cover a part of each face, or roll it by up to 60 degrees (default: clean)",
     )
+    parser.add_argument(
+        "--ablation",
+        action="store_true",
+        help="compare the pipeline with variants of it, under every condition",
+    )
     parser.add_argument("--plot", type=Path, metavar="PNG", help="draw the cumulative error")
     parser.add_argument("--json", action="store_true", help="print JSON in place of a table")
     add_settings(parser, Settings)
@@ -31,29 +45,46 @@ def run(options: argparse.Namespace) -> int:
     """Run the command. A bad file is reported and left out."""
     if options.plot:
         from face_landmarks_ros.evaluation.plots import plot_cumulative_error
-    problems = []
+    problems: set[str] = set()
 
     def on_error(error: InputError) -> None:
-        report(error)
-        problems.append(error)
+        if str(error) not in problems:
+            report(error)
+        problems.add(str(error))
 
-    landmarker, alter = (
-        Landmarker(**chosen_settings(options, Settings)),
-        CONDITIONS[options.condition],
-    )
-    folders = [folder.resolve() for folder in options.folders]
-    root = os.path.commonpath([folder.parent for folder in folders])
-    results = {
-        str(folder.relative_to(root)): evaluate(landmarker, alter(read_samples(folder, on_error)))
-        for folder in folders
-    }
-    if len(results) > 1:
-        results["all"] = joined(list(results.values()))
-    figures = {name: each.summary() for name, each in results.items()}
+    landmarker = Landmarker(**chosen_settings(options, Settings))
+    measure = _ablation if options.ablation else _accuracy
+    figures, curves = measure(landmarker, options, partial(read_samples, on_error=on_error))
     if options.json:
         print(json.dumps(figures, indent=2))
     else:
         print_table(figures)
     if options.plot:
-        plot_cumulative_error({name: each.errors for name, each in results.items()}, options.plot)
+        plot_cumulative_error(curves, options.plot)
     return 1 if problems else 0
+
+
+def _accuracy(landmarker: Landmarker, options: argparse.Namespace, read: _Reader) -> _Report:
+    folders = [folder.resolve() for folder in options.folders]
+    root = os.path.commonpath([folder.parent for folder in folders])
+    alter = CONDITIONS[options.condition]
+    results = {
+        str(folder.relative_to(root)): evaluate(landmarker, alter(read(folder)))
+        for folder in folders
+    }
+    if len(results) > 1:
+        results["all"] = joined(list(results.values()))
+    figures = {name: each.summary() for name, each in results.items()}
+    return figures, {name: each.errors for name, each in results.items()}
+
+
+def _ablation(landmarker: Landmarker, options: argparse.Namespace, read: _Reader) -> _Report:
+    figures, errors = {}, {}
+    for name, alter in CONDITIONS.items():
+        errors[name] = ablate(landmarker, alter(chain(*map(read, options.folders))))
+        variants = errors[name].items()
+        figures[f"{name} nme"] = {key: round(100 * float(each.mean()), 3) for key, each in variants}
+        figures[f"{name} failures"] = {
+            key: round(100 - 100 * share_within(each, FAILURE), 2) for key, each in variants
+        }
+    return figures, errors[options.condition]

@@ -14,6 +14,7 @@ from face_landmarks_ros.media.headers import check_header
 IMAGE_SUFFIXES = frozenset(
     {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 )
+_MAX_BYTES = 2**30
 
 
 def find_files(folder: Path, suffixes: frozenset[str]) -> list[Path]:
@@ -35,6 +36,8 @@ def find_files(folder: Path, suffixes: frozenset[str]) -> list[Path]:
 def read_image(path: Path) -> Array:
     """Read a picture as uint8 grey or BGR, turned upright as its EXIF data says."""
     try:
+        if path.stat().st_size > _MAX_BYTES:
+            raise InputError(f"{path}: over {_MAX_BYTES:,} bytes, too large for a picture")
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error

@@ -10,7 +10,23 @@ from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.errors import InputError
 
 VIDEO_SUFFIXES = frozenset(
-    {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".ogv", ".webm", ".wmv"}
+    f".{name}"
+    for name in (
+        "3gp",
+        "avi",
+        "flv",
+        "m4v",
+        "mjpeg",
+        "mkv",
+        "mov",
+        "mp4",
+        "mpeg",
+        "mpg",
+        "mts",
+        "ogv",
+        "webm",
+        "wmv",
+    )
 )
 DEFAULT_RATE = 30.0
 
@@ -29,6 +45,7 @@ class Video:
             raise InputError(f"{source}: not a video or camera that OpenCV can open")
         rate = self._capture.get(cv2.CAP_PROP_FPS)
         self.rate = rate if math.isfinite(rate) and rate > 0 else DEFAULT_RATE
+        self.stamp = 0.0  # the last frame's time, which need not follow from the rate
 
     def __iter__(self) -> Iterator[Array]:
         try:
@@ -36,8 +53,18 @@ class Video:
             if not read:
                 raise InputError(f"{self._source}: the video has no frame that can be read")
             while read:
+                self.stamp = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
                 yield frame
                 read, frame = self._capture.read()
+            if isinstance(self._source, int):
+                raise InputError(f"camera {self._source} has stopped sending frames")
+            # A container knows its length only roughly, and its sound may go on for longer.
+            length = self._capture.get(cv2.CAP_PROP_FRAME_COUNT) / self.rate
+            if 0 < self.stamp + 1 / self.rate < 0.8 * length - 1:
+                raise InputError(
+                    f"{self._source}: the video is damaged: it ends at {self.stamp:.1f} s of "
+                    f"{length:.1f} s"
+                )
         finally:
             self._capture.release()
 

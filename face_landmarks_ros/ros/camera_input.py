@@ -13,6 +13,11 @@ from face_landmarks_ros.core.camera import Camera
 from face_landmarks_ros.ros.messages import read_camera
 
 _TYPE_NAMES = {Image: "sensor_msgs/msg/Image", CompressedImage: "sensor_msgs/msg/CompressedImage"}
+LOSS_ADVICE = (
+    "make the publisher reliable, use the compressed transport, raise the sysctl "
+    "net.core.rmem_max to 4194304 and restart this node, or start the publisher with "
+    "FASTRTPS_DEFAULT_PROFILES_FILE set to this package's config/large_images.xml"
+)
 _Way = tuple[str, Any, ReliabilityPolicy]  # topic, message type and reliability
 
 
@@ -44,6 +49,7 @@ class CameraInput:
         for way in self._subscriptions.keys() - ways:
             self._node.destroy_subscription(self._subscriptions.pop(way))
         for way in ways - self._subscriptions.keys():
+            self._last_number = None
             topic, kind, reliability = way
             qos = QoSProfile(depth=1, reliability=reliability)
             self._subscriptions[way] = self._subscribe(kind, topic, self._receive, qos)
@@ -65,13 +71,7 @@ class CameraInput:
         """The likeliest reason that no frames arrive."""
         for topic, kind, reliability in self._subscriptions:
             if reliability == ReliabilityPolicy.BEST_EFFORT:
-                return (
-                    f"{topic} has a best-effort publisher, but no frame arrives. If it sends, "
-                    "make it reliable, "
-                    "use the compressed transport, raise the sysctl net.core.rmem_max "
-                    "to 4194304 and restart this node, or start the publisher with "
-                    "FASTRTPS_DEFAULT_PROFILES_FILE set to this package's config/large_images.xml"
-                )
+                return f"{topic} has a best-effort publisher. If it is sending, {LOSS_ADVICE}"
             return f"{topic} has a publisher of {kind.__name__}, but it sends nothing"
         topics = {"raw": [self._image], "compressed": [self._compressed]}
         wanted = topics.get(transport, [self._image, self._compressed])

@@ -27,7 +27,7 @@ from face_landmarks_ros.ros.outputs import Outputs
 from face_landmarks_ros.ros.settings import NodeSettings
 
 _TICK = 0.25  # seconds between looks at the camera's publishers
-_THROTTLE = 5.0  # seconds between warnings of one kind
+_THROTTLE = 10.0  # seconds between warnings of one kind
 
 
 class Streaming:
@@ -38,7 +38,8 @@ class Streaming:
         # Keeps REP-155 ids apart between cameras, and between runs of the node.
         self._prefix = "".join(random.choices(string.ascii_lowercase, k=4))
         self._health = Health()
-        self._next_slot = 0.0
+        self._last_slot = 0.0
+        self._quiet_until: dict[str, float] = {}
         self._hri = self._tf = None
         if settings().hri_namespace and find_spec("hri_msgs"):
             from face_landmarks_ros.ros.hri import HriOutputs
@@ -52,8 +53,8 @@ class Streaming:
         self._diagnostics = advertise(node, DiagnosticArray, "/diagnostics")
         self._input = CameraInput(node, self._on_frame)
         # On the steady clock, since simulated time stands still just when the camera does.
-        self._steady = Clock(clock_type=ClockType.STEADY_TIME)
-        self._timer = node.create_timer(_TICK, self._on_tick, clock=self._steady)
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self._timer = node.create_timer(_TICK, self._on_tick, clock=steady)
         self._input.refresh(settings().transport)
 
     def close(self) -> None:
@@ -69,27 +70,19 @@ class Streaming:
 
     def _on_frame(self, message: Any, passed_over: int) -> None:
         settings, health = self._settings(), self._health
-        health.last_arrival = now = time.monotonic()
-        health.skipped += passed_over
-        if settings.max_rate:
-            period = 1 / settings.max_rate
-            if self._next_slot - period <= now < self._next_slot:
-                health.skipped += 1
-                return
-            self._next_slot = max(min(self._next_slot, now), now - period / 2) + period
+        health.arrived(passed_over)
+        if settings.max_rate and not self._take_slot(1 / settings.max_rate):
+            health.skipped()
+            return
         self._tracker.settings = settings
         stamp = seconds(message.header)
         try:
             image = read_frame(message)
             camera = self._camera(image, settings)
-            faces = self._tracker.update(image, stamp, camera)
+            faces = self._tracker.update(image, stamp or health.last_arrival, camera)
         except InputError as error:
             health.refused(str(error))
-            self._node.get_logger().warning(
-                f"refused a frame: {error}",
-                throttle_duration_sec=_THROTTLE,
-                throttle_time_source_type=self._steady,
-            )
+            self._warn("frame", f"refused a frame: {error}")
             return
         frame = Frame(message, (image.shape[1], image.shape[0]), camera, faces)
         self._outputs.publish(frame, draw_candidates=settings.draw_candidates)
@@ -99,16 +92,27 @@ class Streaming:
         health.faces = len(faces)
         health.processed(self._node.get_clock().now().nanoseconds * 1e-9 - stamp if stamp else 0)
 
+    def _take_slot(self, period: float) -> bool:
+        """Whether the rate cap lets a frame through now. A late one does not delay the next."""
+        now = time.monotonic()
+        if now - self._last_slot < period:
+            return False
+        self._last_slot = max(self._last_slot + period, now - period / 2)
+        return True
+
+    def _warn(self, kind: str, text: str) -> None:
+        """Log a warning, unless one of its kind was logged a short while ago."""
+        now = time.monotonic()
+        if now >= self._quiet_until.get(kind, now):
+            self._quiet_until[kind] = now + _THROTTLE
+            self._node.get_logger().warning(text)
+
     def _camera(self, image: Array, settings: NodeSettings) -> Camera:
         try:
             camera = self._input.camera(image.shape[1], image.shape[0])
         except InputError as error:
             camera = None
-            self._node.get_logger().warning(
-                f"using field_of_view, as camera_info is unusable: {error}",
-                throttle_duration_sec=_THROTTLE,
-                throttle_time_source_type=self._steady,
-            )
+            self._warn("camera_info", f"using field_of_view, as camera_info is unusable: {error}")
         self._health.calibration = "camera_info" if camera else "field_of_view"
         return camera or assumed_camera(settings, image)
 
@@ -123,9 +127,7 @@ class Streaming:
         if self._health.silent_for >= SILENCE:
             silence = f"no frame for {self._health.silent_for:.0f} s: "
             silence += self._input.why_silent(transport)
-            self._node.get_logger().warning(
-                silence, throttle_duration_sec=6 * _THROTTLE, throttle_time_source_type=self._steady
-            )
+            self._warn("silence", silence)
         status = self._health.report(self._node.get_fully_qualified_name(), silence)
         header = Header(stamp=self._node.get_clock().now().to_msg())
         self._diagnostics.publish(DiagnosticArray(header=header, status=[status]))

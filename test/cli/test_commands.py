@@ -108,3 +108,26 @@ def test_evaluate_measures_a_known_error_and_a_miss(run, tmp_path, landmarker, a
     assert {name: figures[name] for name in expected} == pytest.approx(expected, abs=0.01)
     assert cv2.imread(str(tmp_path / "curve.png")).std() > 10
     assert "failures" in run("evaluate", folder, "--condition", "rolled")[1]
+
+
+def test_the_ablations_default_is_the_real_pipeline(run, tmp_path, landmarker, astronaut):
+    write_labelled(tmp_path / "a", astronaut.image, shape_of(landmarker.detect(astronaut.image)[0]))
+    status, output, _ = run("evaluate", tmp_path, "--ablation", "--json")
+    figures = json.loads(output)
+    assert status == 0
+    assert figures["clean nme"]["default"] < 0.01 < figures["clean nme"]["local detectors alone"]
+    assert figures["occluded nme"]["default"] > 0.1
+    assert len(figures["rolled failures"]) == 8
+
+
+def test_a_video_that_is_cut_short_gives_its_frames_and_an_error(run, tmp_path, astronaut):
+    path = tmp_path / "clip.avi"
+    with closing(VideoWriter(path, 15)) as writer:
+        for frame in clips.demo_clip():
+            writer.write(frame)
+    assert run("detect", path)[0] == 0
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 3])
+    status, output, errors = run("detect", path)
+    assert status == 1
+    assert len(records(output)) > 20
+    assert "of 10.0 s" in errors

@@ -14,6 +14,7 @@ from std_msgs.msg import Header, String
 
 from face_landmarks_ros import Camera
 from face_landmarks_ros.ros import middleware
+from face_landmarks_ros.ros.health import Health
 from face_landmarks_ros.ros.landmarks_node import LandmarksNode
 from face_landmarks_ros.ros.messages import image_message, read_camera, read_landmarks
 
@@ -193,3 +194,11 @@ def test_a_rectified_or_cropped_image_takes_its_own_part_of_the_calibration():
     info.roi.x_offset, info.roi.width, info.roi.height = 100, 640, 480
     expected = Camera(2000, 2000, 500.5, 500.5, (0.1, 0, 0, 0), fisheye=True)
     assert read_camera(info, 640, 480, rectified=False) == expected
+
+
+def test_frames_lost_on_the_way_are_reported_with_the_cures():
+    health = Health()
+    health.arrived(passed_over=25)
+    health.processed(latency=0.01)
+    assert "large_images.xml" in health.report("node", "").message
+    assert health.report("node", "").message == "waiting for frames"
