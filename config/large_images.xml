@@ -2,7 +2,7 @@
 <!--
   A Fast DDS profile for a process that publishes images. The default shared-memory segment is
   smaller than one VGA frame, so best-effort frames are lost and reliable ones are late.
-  Use it with: export FASTRTPS_DEFAULT_PROFILES_FILE=/path/to/large_images.xml
+  Name it in FASTRTPS_DEFAULT_PROFILES_FILE, or from Kilted on in FASTDDS_DEFAULT_PROFILES_FILE.
 -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>

@@ -16,7 +16,7 @@ _TYPE_NAMES = {Image: "sensor_msgs/msg/Image", CompressedImage: "sensor_msgs/msg
 LOSS_ADVICE = (
     "make the publisher reliable, use the compressed transport, raise the sysctl "
     "net.core.rmem_max to 4194304 and restart this node, or start the publisher with "
-    "FASTRTPS_DEFAULT_PROFILES_FILE set to this package's config/large_images.xml"
+    "this package's config/large_images.xml as its Fast DDS profile"
 )
 _Way = tuple[str, Any, ReliabilityPolicy]  # topic, message type and reliability
 

@@ -131,3 +131,14 @@ def test_a_video_that_is_cut_short_gives_its_frames_and_an_error(run, tmp_path, 
     assert status == 1
     assert len(records(output)) > 20
     assert "of 10.0 s" in errors
+
+
+def test_evaluate_counts_true_missed_and_false_finds(run, tmp_path, astronaut):
+    cv2.imwrite(str(tmp_path / "a.png"), astronaut.image)
+    (tmp_path / "boxes.txt").write_text("a.png\n3\n178 62 94 116\n0 0 50 60\n400 0 10 12\n")
+    listed, unlisted = (
+        json.loads(run("evaluate", tmp_path, "--json", "--finds", *boxes)[1])["all"]
+        for boxes in ([tmp_path / "boxes.txt"], [])
+    )
+    assert (listed["faces"], listed["recall"], listed["false_finds"]) == (2, 50, 0)
+    assert unlisted["false_finds"] == 1

@@ -1,0 +1,53 @@
+"""How many faces are found in scenes, and how many things that are not faces."""
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from face_landmarks_ros.core import geometry
+from face_landmarks_ros.core.arrays import Array
+from face_landmarks_ros.core.errors import InputError
+from face_landmarks_ros.core.landmarker import Landmarker
+from face_landmarks_ros.media.files import IMAGE_SUFFIXES, find_files, read_image
+from face_landmarks_ros.media.labels import read_box_list
+
+# Faces must be found from the first width. False finds count from the second, as narrower ones
+# may be faces that nobody boxed.
+_WANTED_WIDTH, _COUNTED_WIDTH = 32, 20
+_MATCH = 0.4  # intersection over union
+
+
+def read_scenes(
+    folder: Path, boxes: Path | None, on_error: Callable[[InputError], None]
+) -> Iterator[tuple[Array, Array]]:
+    """The pictures that a box list names, with their rows; or all of them, with none."""
+    if boxes:
+        listed = {folder / name: rows for name, rows in read_box_list(boxes).items()}
+    else:
+        listed = dict.fromkeys(find_files(folder, IMAGE_SUFFIXES), np.zeros((0, 10)))
+    for path, rows in listed.items():
+        try:
+            yield read_image(path), rows
+        except InputError as error:
+            on_error(error)
+
+
+def count_finds(landmarker: Landmarker, scenes: Iterable[tuple[Array, Array]]) -> dict[str, float]:
+    """Score pictures with their rows of a WIDER box list. Invalid or hidden faces are optional."""
+    pictures = wanted = found = false = with_false = 0
+    for image, rows in scenes:
+        boxes = np.reshape([face.box for face in landmarker.detect(image)], (-1, 4))
+        boxes[:, 1] -= 0.2 * (boxes[:, 3] - boxes[:, 1])  # WIDER's boxes take in the forehead
+        matches = geometry.overlaps(boxes, np.c_[rows[:, :2], rows[:, :2] + rows[:, 2:4]]) >= _MATCH
+        required = (rows[:, 2] >= _WANTED_WIDTH) & (rows[:, 7] == 0) & (rows[:, 8] < 2)
+        wrong = int(np.sum(~matches.any(1) & (boxes[:, 2] - boxes[:, 0] >= _COUNTED_WIDTH)))
+        pictures += 1
+        wanted += int(required.sum())
+        found += int(matches[:, required].any(0).sum())
+        false += wrong
+        with_false += wrong > 0
+    figures: dict[str, float] = {"pictures": pictures, "faces": wanted}
+    if wanted:
+        figures["recall"] = round(100 * found / wanted, 1)
+    return figures | {"false_finds": false, "pictures_with_false_finds": with_false}
