@@ -12,7 +12,7 @@
     refine: true
 
     # The least score of a new face. Lower finds more, false ones too. 0 to 1.
-    min_score: 0.5
+    min_score: 0.75
 
     # The narrowest face looked for, in pixels; doubling it quarters the search. 0 means 32, or 1/40
     # of the image's longer side if that is more. 0 to 4096.

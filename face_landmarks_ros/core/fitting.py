@@ -23,7 +23,7 @@ _SETTLED = 0.04
 _WELL_FRAMED = 0.16
 _MAX_ROUNDS = 3
 # A fit that scores under this share of ``min_score`` is not worth more work.
-HOPELESS = 0.1
+HOPELESS = 0.07
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,16 +119,15 @@ def settle(
     return shapes
 
 
-def distinct(fits: list[Fit]) -> list[Fit]:
-    """The fits from the best down, without those that lie on a better one."""
+def distinct(fits: list[Fit]) -> list[int]:
+    """The indices of the fits from the best down, without those that lie on a better one."""
     if len(fits) < 2:
-        return fits
-    fits = sorted(fits, key=lambda fit: -fit.confidence.sum())
+        return list(range(len(fits)))
     # Two fits of one face can differ in outline, and so in window, but they share its features.
     places = np.array([(fit.shape.sum() / POINTS, fit.window[1]) for fit in fits])
     same = geometry.same_place(places, places)
     kept: list[int] = []
-    for index in range(len(fits)):
+    for index in sorted(range(len(fits)), key=lambda index: -fits[index].confidence.sum()):
         if not same[index, kept].any():
             kept.append(index)
-    return [fits[index] for index in kept]
+    return kept

@@ -34,8 +34,8 @@ class Landmarker:
         windows = windows[: 2 * self.settings.max_faces + 10]
         least = self.settings.min_score
         fits = fit_new(self.models, self.settings, image, windows, least_score=HOPELESS * least)
-        found = distinct([fit for fit in fits if fit and fit.score >= least])
-        found.sort(key=lambda fit: -abs(fit.window[1]))
+        good = [fit for fit in fits if fit and fit.score >= least]
+        found = sorted((good[index] for index in distinct(good)), key=lambda f: -abs(f.window[1]))
         return self._faces(found[: self.settings.max_faces], image, camera)
 
     def fit(self, image: Array, boxes: ArrayLike, camera: Camera | None = None) -> list[Face]:

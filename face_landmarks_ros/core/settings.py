@@ -72,7 +72,7 @@ class Settings(Checked):
     )
     refine: bool = setting(True, "Refine the points in the RBM shape model: more exact, slower.")
     min_score: float = setting(
-        0.5, "The least score of a new face. Lower finds more, false ones too.", limits=(0, 1)
+        0.75, "The least score of a new face. Lower finds more, false ones too.", limits=(0, 1)
     )
     min_face_size: int = setting(
         0,

@@ -17,10 +17,10 @@ from face_landmarks_ros.core.models import load_models
 from face_landmarks_ros.core.pixels import checked_image
 from face_landmarks_ros.core.scout import Scout
 from face_landmarks_ros.core.settings import TrackerSettings, changed
-from face_landmarks_ros.core.tracks import Track, assign, sighting_of
+from face_landmarks_ros.core.tracks import Sighting, Track, assign, sighting_of
 
 # A face in view is kept down to this share of ``min_score``, so that it does not flicker.
-_KEPT = 0.4
+_KEPT = 0.3
 # Stands for the time between frames while the stamps do not advance.
 _USUAL_PERIOD = 1 / 30
 # A stream offers the detector thousands of chances to err. So a new face is reported at once
@@ -56,11 +56,12 @@ class Tracker:
         image = checked_image(image)
         seconds = self._advance(stamp)
         self._resize(image.shape[1], image.shape[0])
-        fits = self._follow(image)
-        new = self._scout.new_faces(self.models, self.settings, image, fits, self._now, seconds)
-        if new:
-            fits = distinct(fits + new)
-        pairs = self._identify(fits[: self.settings.max_faces])
+        seen = self._follow(image)
+        known = [sighting.fit for sighting in seen]
+        new = self._scout.new_faces(self.models, self.settings, image, known, self._now, seconds)
+        seen += map(self._sighting, new)
+        kept = distinct(known + new)[: self.settings.max_faces]
+        pairs = self._identify([seen[index] for index in kept])
         camera = camera or assumed_camera(self.settings, image)
         faces = [
             make_face(self.models, track.id, fit, track.shape, camera)
@@ -89,7 +90,10 @@ class Tracker:
             self._size = (width, height)
             self._scout.restart()
 
-    def _follow(self, image: Array) -> list[Fit]:
+    def _sighting(self, fit: Fit) -> Sighting:
+        return sighting_of(fit, self.models.likeness, *self._size)
+
+    def _follow(self, image: Array) -> list[Sighting]:
         """Fit each track where it is expected. A poor score brings back all the starts."""
         settings, now = self.settings, self._now
         self._tracks = [t for t in self._tracks if t.visible or now - t.seen <= settings.memory]
@@ -108,12 +112,13 @@ class Tracker:
                 )
                 best = again if again and again.score > fit.score else fit
             if best.score >= settings.min_score * (_KEPT if established else 1):
-                kept.append(best)
-        return distinct(kept)
+                sighting = self._sighting(best)
+                if not track.is_stranded(sighting, now):
+                    kept.append(sighting)
+        return kept
 
-    def _identify(self, fits: list[Fit]) -> list[tuple[Track, Fit]]:
-        """Give each fit to its person's track, or to a new one."""
-        sightings = [sighting_of(fit, self.models.likeness, *self._size) for fit in fits]
+    def _identify(self, sightings: list[Sighting]) -> list[tuple[Track, Fit]]:
+        """Give each sighting to its person's track, or to a new one."""
         owners = assign(self._tracks, sightings, self._now)
         for track in self._tracks:
             track.visible = False
@@ -126,7 +131,7 @@ class Tracker:
                 self._tracks.append(owners[index])
             if index in owners and self._has_passed_trial(owners[index], sighting.fit):
                 owners[index].id = next(self._ids)
-        return [(track, fits[index]) for index, track in owners.items()]
+        return [(track, sightings[index].fit) for index, track in owners.items()]
 
     def _has_passed_trial(self, track: Track, fit: Fit) -> bool:
         """A doubtful face must last a while, and so must one that may be a lost person's."""

@@ -17,6 +17,9 @@ from face_landmarks_ros.core.smoothing import smoothed
 # Fewer than 1 in 1,000 pairs of held-out people exceed what is asked of them.
 _ALIKE = (0.45, 0.3)
 _GAP = 0.25  # seconds
+# A fit with a lower score that is also unlike its person is followed for only these seconds.
+_SURELY_A_FACE = 0.9
+_BENEFIT_OF_DOUBT = 0.15
 # A fit with a lower mean confidence is partly hidden or blurred.
 _CLEAR = 0.75
 # In half-sides of a window: the speed a second from which a camera blurs a face; how far a face
@@ -50,6 +53,7 @@ class Track:
     window: Array
     first_seen: float
     seen: float
+    vouched: float  # when a fit last showed beyond doubt that there is a face to follow
     last: Sighting
     usual_signature: Array
     id: int | None = None  # None while the track is on trial, and is not reported
@@ -60,7 +64,7 @@ class Track:
     def start(cls, sighting: Sighting, now: float) -> "Track":
         """A track on trial."""
         fit, signature, _ = sighting
-        return cls(fit.shape, fit.window, now, now, sighting, signature)
+        return cls(fit.shape, fit.window, now, now, now, sighting, signature)
 
     def expected_window(self, now: float) -> Array:
         """Where the face should be, had it kept its speed for up to half a second."""
@@ -78,9 +82,19 @@ class Track:
         self.shape = smoothed(self.shape, fit.shape, abs(axis), seconds, smoothing)
         self.window, self.seen, self.last = fit.window, now, sighting
         self.visible = True
+        if self._vouches(sighting):
+            self.vouched = now
         if clear:
             weight = 1 - math.exp(-min(seconds, 0.1) / 0.5)
             self.usual_signature = unit(self.usual_signature * (1 - weight) + signature * weight)
+
+    def is_stranded(self, sighting: Sighting, now: float) -> bool:
+        """Whether the face has gone, and the fit clings to something behind that resembles one."""
+        return now - self.vouched > _BENEFIT_OF_DOUBT and not self._vouches(sighting)
+
+    def _vouches(self, sighting: Sighting) -> bool:
+        alike = sighting.signature @ self.usual_signature >= _ALIKE[1]
+        return bool(alike or sighting.fit.score >= _SURELY_A_FACE)
 
     def within_reach(self, fit: Fit, now: float) -> bool:
         """Whether this person can have got to a fit's place and size by now."""
@@ -100,8 +114,8 @@ class Track:
         distance = abs(complex(fit.window[0]) - expected) / abs(axis)
         alike = float(max(signature @ self.last.signature, signature @ self.usual_signature))
         on_course = now - self.seen < _GAP and distance < 1
-        blurred = abs(self.velocity) > _BLURRING * abs(axis)
         # Of a blurred or hidden face the texture proves little, so the motion decides.
+        blurred = abs(self.velocity) > _BLURRING * abs(axis)
         trusted = on_course and (blurred or (self.visible and not clear))
         if not trusted and alike < _ALIKE[0] and alike < self._least_likeness(fit):
             return 0.0

@@ -98,3 +98,18 @@ def test_a_wrong_stamp_is_refused_and_the_next_frame_works(still, stamp):
     with pytest.raises(InputError, match="stamp"):
         tracker.update(still, stamp)
     assert len(tracker.update(still, 0)) == 1
+
+
+def test_any_run_of_frames_and_stamps_gives_finite_faces_with_distinct_ids(astronaut):
+    rng, tracker, found = np.random.default_rng(0), Tracker(), 0
+    for _ in range(300):
+        size = [(1, 1), (3, 700), (320, 240), (320, 240), (320, 240), (801, 333)][rng.integers(6)]
+        places = [
+            (astronaut, complex(*rng.uniform(-20, 340, 2)), rng.uniform(20, 300), rng.normal(0, 50))
+            for _ in range(rng.integers(4))
+        ]
+        faces = tracker.update(scene(*places, size=size), rng.choice([0, 1e-3, 5, 2e9]))
+        assert len({face.id for face in faces}) == len(faces)
+        assert all(np.isfinite(np.c_[face.points, face.pose.points]).all() for face in faces)
+        found += len(faces)
+    assert found > 20

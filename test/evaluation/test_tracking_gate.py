@@ -2,6 +2,7 @@
 
 import itertools
 
+import cv2
 import numpy as np
 import pytest
 from scenes import samples, scene, shape_of, sprite_of
@@ -121,3 +122,15 @@ def test_the_clips_keep_one_id_per_person_and_a_steady_pose(data, name, people):
             steps[1:] * steps[:-1] < 0
         )
         assert there_and_back.max() < 20
+
+
+def test_output_stops_within_a_fifth_of_a_second_of_a_face_leaving_a_cluttered_scene(data, photos):
+    tracker = Tracker()
+    for number, path in enumerate(sorted((data / "backgrounds/test").iterdir())):
+        photo, centre = photos[number % len(photos)], complex(120 + 2 * number, 160)
+        background = cv2.resize(cv2.imread(str(path)), SIZE)
+        frame = background.copy()
+        sprite_of(photo).paste(frame, centre, 60 + number)
+        truths = [placed(photo, centre, 60 + number)] * 12
+        faces = follow(tracker, [frame] * 5 + [background] * 7, truths)
+        assert faces[-1] is None, path.name
