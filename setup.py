@@ -35,7 +35,7 @@ setup(
         ],
         "plot": ["matplotlib>=3.6"],
         "benchmark": ["matplotlib>=3.6", "mediapipe==0.10.21", "dlib-bin", "scikit-image"],
-        "test": ["hypothesis", "pytest"],
+        "test": ["hypothesis", "pytest", "pyyaml", "scikit-image"],
     },
     entry_points={
         "console_scripts": [
