@@ -34,7 +34,9 @@ class Likeness:
     def signature(self, crop: Array, shape: Array) -> Array:
         """A unit vector. Its product with another is near 1 for one person, near 0 for two."""
         pattern = texture(crop, shape, self.mesh) - self.mean
-        signature: Array = unit(pattern[:, None] @ self.directions).ravel() / len(pattern) ** 0.5
+        # A matrix product of this size would wake BLAS threads, which then spin on every core.
+        quarters = np.einsum("qp,qpk->qk", pattern, self.directions)
+        signature: Array = unit(quarters).ravel() / len(pattern) ** 0.5
         return signature
 
 

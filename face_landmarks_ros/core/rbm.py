@@ -13,6 +13,7 @@ Here m and A are the measured shape and the shape basis, both whitened point by 
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from face_landmarks_ros.core.arrays import Array, sigmoid
@@ -52,9 +53,9 @@ class Rbm:
     def evidence(self, basis: Array, measured: Array) -> Evidence:
         """Prepare ``(faces, rows, k)`` whitened bases A and ``(faces, rows)`` measurements m."""
         precision = basis.transpose(0, 2, 1) @ basis + np.diag(self.precision)
-        covariance = np.linalg.inv(precision)
-        root = np.linalg.cholesky(precision).transpose(0, 2, 1) @ covariance
-        return Evidence(measured[:, None] @ basis, covariance, root)
+        # NumPy 1's own inverse wakes BLAS threads, which then spin on every core.
+        root = np.array([cv2.invert(each)[1] for each in np.linalg.cholesky(precision)])
+        return Evidence(measured[:, None] @ basis, root.transpose(0, 2, 1) @ root, root)
 
     def x_mean(self, y: Array, h1: Array, h2: Array, evidence: Evidence) -> Array:
         """The mean of the Gaussian that takes the place of equation 6."""
