@@ -108,8 +108,9 @@ def test_covered_points_lose_confidence(landmarker, astronaut, face):
     image = astronaut.image.copy()
     image[130:190, 170:280] = (200, 170, 120)
     (masked,) = landmarker.fit(image, [face.box])
-    assert masked.confidence[48:].mean() < face.confidence[48:].mean() - 0.15
-    assert masked.confidence[36:48].mean() > masked.confidence[48:].mean() + 0.15
+    doubt = 1 - masked.confidence[48:].mean()
+    assert doubt > 0.15 + 1 - face.confidence[48:].mean()
+    assert doubt > 3 * (1 - masked.confidence[36:48].mean())
 
 
 def test_an_upside_down_face_is_not_confident_nonsense(landmarker, astronaut):

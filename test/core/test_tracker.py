@@ -3,6 +3,7 @@ import pytest
 from scenes import apart, scene, shape_of
 
 from face_landmarks_ros import InputError, Tracker
+from face_landmarks_ros.core import markup
 from face_landmarks_ros.core.arrays import as_xy
 from face_landmarks_ros.evaluation import clips
 
@@ -25,7 +26,9 @@ def test_a_tracked_face_needs_one_candidate_and_does_not_drift(landmarker, still
     tracker = Tracker()
     faces = [tracker.update(still, number / 30)[0] for number in range(100)]
     assert [len(face.candidates) for face in faces] == [5] + [1] * 99
-    assert apart(faces[-1].points, landmarker.detect(still)[0].points) < 0.6
+    assert apart(faces[-1].points, faces[50].points) < 0.1
+    (single,) = landmarker.detect(still)
+    assert apart(faces[-1].points, single.points) < 0.01 * markup.eye_distance(shape_of(single))
 
 
 def test_an_id_survives_half_a_second_of_cover(still):
