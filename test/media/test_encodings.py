@@ -24,7 +24,10 @@ def test_every_encoding_gives_the_clean_frames_points_and_colours(
 ):
     message = encoded(photo, encoding, padding=padding)
     (face,) = landmarker.detect(read_frame(message))
-    assert apart(face.points, landmarker.detect(photo)[0].points) < 0.4
+    # Bayer and YUV change the grey values, so the points move as they do for a shift of one
+    # pixel. The limit is 1% of this face's eye distance.
+    lossy = encoding.startswith(("bayer", "nv")) or "y" in encoding
+    assert apart(face.points, landmarker.detect(photo)[0].points) < (0.6 if lossy else 0.02)
     colour = read_frame(message, colour=True)
     is_grey = encoding.startswith("mono") or encoding.endswith("C1")
     expected = cv2.cvtColor(photo, cv2.COLOR_BGR2GRAY) if is_grey else photo
