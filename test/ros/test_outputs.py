@@ -67,9 +67,10 @@ def test_the_losing_candidates_are_drawn_on_request(ros, rig, still):
     def magenta_after(frames):
         node.show(still, frames)
         ros.wait(lambda: pictures[-1].header == node.results[-1].header, "the picture")
-        return (read_frame(pictures[-1]) == (255, 80, 255)).all(-1).sum()
+        blue, green, red = cv2.split(read_frame(pictures[-1]).astype(int))
+        return (np.minimum(blue, red) > green + 100).sum()
 
-    assert magenta_after(12) > 0
+    assert magenta_after(12) > 50
     assert node.set(draw_candidates=False).successful
     assert magenta_after(1) == 0
 
