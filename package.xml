@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>face_landmarks_ros</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>68 facial landmarks, with confidence and head pose, from a robot's camera</description>
   <maintainer email="maintainers@example.org">The face_landmarks_ros maintainers</maintainer>
   <license file="LICENSE">Apache-2.0</license>
@@ -13,6 +13,7 @@
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-onnxruntime-pip</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-tqdm</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
@@ -22,7 +23,9 @@
 
   <test_depend>cv_bridge</test_depend>
   <test_depend>python3-hypothesis</test_depend>
+  <test_depend>python3-pip</test_depend>
   <test_depend>python3-pytest</test_depend>
+  <test_depend>python3-rosbags-pip</test_depend>
   <test_depend>python3-skimage</test_depend>
   <test_depend>python3-yaml</test_depend>
 

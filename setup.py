@@ -8,7 +8,7 @@ NAME = "face_landmarks_ros"
 
 setup(
     name=NAME,
-    version="0.1.0",
+    version="0.2.0",
     description="68 facial landmarks, with confidence and head pose, from a robot's camera",
     license="Apache-2.0",
     python_requires=">=3.10",
@@ -21,9 +21,10 @@ setup(
         (f"share/{NAME}/config", glob("config/*.*")),
         (f"share/{NAME}/config/recipes", glob("config/recipes/*.yaml")),
     ],
-    install_requires=["numpy>=1.21", "opencv-python>=4.5.4", "onnxruntime>=1.17"],
+    install_requires=["numpy>=1.21", "opencv-python>=4.5.4", "onnxruntime>=1.17", "tqdm"],
     extras_require={
         "train": [
+            "matplotlib>=3.6",
             "onnx",
             "onnxscript",
             "pyyaml",
@@ -31,11 +32,11 @@ setup(
             "scikit-learn",
             "scipy",
             "torch>=2.9",
-            "tqdm",
         ],
+        "bags": ["rosbags>=0.11"],
         "plot": ["matplotlib>=3.6"],
         "benchmark": ["matplotlib>=3.6", "mediapipe==0.10.21", "dlib-bin", "scikit-image"],
-        "test": ["hypothesis", "pytest", "pyyaml", "scikit-image"],
+        "test": ["hypothesis", "pytest", "pyyaml", "rosbags>=0.11", "scikit-image"],
     },
     entry_points={
         "console_scripts": [

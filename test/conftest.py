@@ -7,6 +7,7 @@ from hypothesis import settings
 from scenes import ROOT
 
 from face_landmarks_ros import Landmarker
+from face_landmarks_ros.cli.main import main
 from face_landmarks_ros.evaluation import clips
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
@@ -35,3 +36,14 @@ def landmarker():
 def astronaut():
     pytest.importorskip("skimage")
     return clips.astronaut()
+
+
+@pytest.fixture
+def run(capsys):
+    """Runs the command, and gives its status, output and errors."""
+
+    def command(*arguments):
+        status = main([str(each) for each in arguments])
+        return status, *capsys.readouterr()
+
+    return command

@@ -1,5 +1,6 @@
 """Pictures, labels and messages for the tests."""
 
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -10,9 +11,14 @@ import pytest
 from face_landmarks_ros.core import geometry
 from face_landmarks_ros.core.arrays import as_complex, as_xy
 from face_landmarks_ros.evaluation import clips
-from face_landmarks_ros.evaluation.accuracy import read_samples
+from face_landmarks_ros.labels.samples import read_samples
 
 ROOT = Path(__file__).resolve().parent.parent
+
+
+def copy_source(target):
+    clutter = shutil.ignore_patterns(".*", "*.egg-info", "build", "install", "log", "*.work")
+    return shutil.copytree(ROOT, target, ignore=clutter)
 
 
 def scene(*placements, size=clips.VGA):

@@ -5,17 +5,23 @@ faces:
   - folder: 300w/afw
     weight: 1.3
   - folder: merl_rav/trainset
+    labellers: MERL-RAV
     weight: 0.75
   - folder: 300w_lp  # synthetic views with model-fitted labels: wanted for their poses alone
-    weight: 0.15
+    labellers: 300W-LP
+    weight: 0.12
+unlabelled:
+  - folder: unlabelled_faces
+    weight: 0.4
 scenes:
   - folder: wider_face/train
     boxes: wider_face/train_bbx_gt.txt
 backgrounds:
   - backgrounds/train
 landmarks:
-  steps: 42000
-detector:
   steps: 36000
+  learning_rate: 0.0025
+detector:
+  steps: 45000
 bfloat16: true  # set to false on a processor without AVX-512 BF16 or AMX
 compile: true  # needs a C++ compiler

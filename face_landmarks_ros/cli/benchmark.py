@@ -17,8 +17,9 @@ from face_landmarks_ros.core.landmarker import Landmarker
 from face_landmarks_ros.core.settings import Settings, TrackerSettings
 from face_landmarks_ros.core.tracker import Tracker
 from face_landmarks_ros.evaluation import clips, metrics, peers
-from face_landmarks_ros.evaluation.accuracy import evaluate, read_samples
+from face_landmarks_ros.evaluation.accuracy import evaluate
 from face_landmarks_ros.evaluation.timing import System, pin_to_one_core, race
+from face_landmarks_ros.labels.samples import read_samples
 from face_landmarks_ros.media.video import DEFAULT_RATE, Video
 
 _US = "face_landmarks"

@@ -1,12 +1,17 @@
-"""Find landmarks in pictures, folders and videos, and print one JSON line per picture or frame."""
+"""Find landmarks in pictures, folders, videos and ROS 2 bags."""
 
 import argparse
-import json
+import sys
+from collections.abc import Iterable
 from contextlib import ExitStack, closing
+from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
-from face_landmarks_ros.cli.options import add_settings, chosen_settings, report
+from face_landmarks_ros.cli.options import Problems, add_settings, chosen_settings
+from face_landmarks_ros.cli.writers import Csv, JsonLines, write_pts
 from face_landmarks_ros.core.arrays import Array
+from face_landmarks_ros.core.camera import Camera
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.core.face import Face
 from face_landmarks_ros.core.landmarker import Landmarker, assumed_camera
@@ -14,87 +19,148 @@ from face_landmarks_ros.core.settings import Settings, TrackerSettings
 from face_landmarks_ros.core.tracker import Tracker
 from face_landmarks_ros.media.drawing import draw_faces
 from face_landmarks_ros.media.files import IMAGE_SUFFIXES, find_files, read_image, write_image
-from face_landmarks_ros.media.records import face_record
-from face_landmarks_ros.media.video import VIDEO_SUFFIXES, Video, VideoWriter
+from face_landmarks_ros.media.video import VIDEO_SUFFIXES, Moment, Video, VideoWriter
 
+_Item = TypeVar("_Item")
 _DRAWN = ".landmarks"
+_BAG_SUFFIXES = frozenset({".mcap", ".db3", ".zstd"})
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
     parser.add_argument("inputs", nargs="+", type=Path, metavar="INPUT")
     parser.add_argument(
+        "--format",
+        choices=("jsonl", "csv"),
+        default="jsonl",
+        help="print a JSON line per picture or frame (the default), or a CSV row per face",
+    )
+    parser.add_argument("--pts", type=Path, metavar="FOLDER", help="write a .pts file per face")
+    parser.add_argument(
         "--draw", type=Path, metavar="FOLDER", help=f"write NAME{_DRAWN}.jpg or .mp4 for each input"
     )
     parser.add_argument("--candidates", action="store_true", help="draw the losing candidates too")
+    parser.add_argument("--topic", help="the image topic to read, of a bag that has several")
     add_settings(parser, TrackerSettings)
 
 
 def run(options: argparse.Namespace) -> int:
     """Run the command. A bad file is reported and passed over."""
-    batch, status = _Batch(options), 0
-    for given in options.inputs:
-        files = [(given, Path(given.name))]
-        if given.is_dir():
-            found = find_files(given, IMAGE_SUFFIXES | VIDEO_SUFFIXES)
-            files = [(f, f.relative_to(given)) for f in found if not f.stem.endswith(_DRAWN)]
-        if not files:
-            report(f"{given}: holds no pictures or videos")
-            status = 1
-        for path, name in files:
-            try:
-                (batch.video if path.suffix.lower() in VIDEO_SUFFIXES else batch.picture)(
-                    path, name
-                )
-            except InputError as error:
-                report(error if str(error).startswith(str(path)) else f"{path}: {error}")
-                status = 1
-    return status
+    batch = _Batch(options)
+    inputs = [each for given in options.inputs for each in _inputs(given, batch.problems)]
+    for path, name in _with_progress(inputs, "file", len(inputs)):
+        batch.process(path, name)
+    return batch.problems.status
+
+
+def _inputs(given: Path, problems: Problems) -> list[tuple[Path, Path]]:
+    """The pictures, videos and bags at a path, each with the name that its outputs take."""
+    own_name = Path(given.resolve().name if given.is_dir() else given.name)
+    if not given.is_dir():
+        return [(given, own_name)]
+    found = find_files(given, IMAGE_SUFFIXES | VIDEO_SUFFIXES | _BAG_SUFFIXES)
+    paths = dict.fromkeys(_whole(path) for path in found if not path.stem.endswith(_DRAWN))
+    if not paths:
+        problems(InputError(f"{given}: holds no pictures, videos or bags"))
+    return [(path, own_name if path == given else path.relative_to(given)) for path in paths]
+
+
+def _whole(path: Path) -> Path:
+    """The bag that a file is a part of, or else the file."""
+    in_bag = path.suffix.lower() in _BAG_SUFFIXES and path.with_name("metadata.yaml").exists()
+    return path.parent if in_bag else path
+
+
+def _with_progress(items: Iterable[_Item], unit: str, total: int) -> Iterable[_Item]:
+    """Shows a bar on a terminal, unless the results scroll by on it."""
+    if total == 1 or sys.stdout.isatty() or not sys.stderr.isatty():
+        return items
+    from tqdm import tqdm
+
+    return tqdm(items, total=total or None, unit=unit, leave=False)
 
 
 class _Batch:
     def __init__(self, options: argparse.Namespace) -> None:
+        self.problems = Problems()
         self._options = options
         self._settings = TrackerSettings(**chosen_settings(options, TrackerSettings))
-        self._landmarker = Landmarker(**chosen_settings(options, Settings))
-        self._written: set[Path] = set()
+        self._printer = Csv() if options.format == "csv" else JsonLines()
+        self._stems: set[Path] = set()
 
-    def picture(self, path: Path, name: Path) -> None:
+    @cached_property
+    def _landmarker(self) -> Landmarker:
+        return Landmarker(**chosen_settings(self._options, Settings))
+
+    def process(self, path: Path, name: Path) -> None:
+        def on_error(error: InputError) -> None:
+            named = str(error).startswith(str(path))
+            self.problems(error if named else InputError(f"{path}: {error}"))
+
+        suffix, stem = (
+            path.suffix.lower(),
+            self._stem(name if path.is_dir() else name.with_suffix("")),
+        )
+        is_bag = path.is_dir() or suffix in _BAG_SUFFIXES
+        # Made first, since a fault in the settings or the models is not this input's.
+        finder = (
+            Tracker(**chosen_settings(self._options, TrackerSettings))
+            if is_bag or suffix in VIDEO_SUFFIXES
+            else self._landmarker
+        )
+        try:
+            if isinstance(finder, Landmarker):
+                self._picture(finder, path, stem)
+            elif is_bag:
+                from face_landmarks_ros.media.bags import Bag
+
+                bag = Bag(path, self._options.topic)
+                moments = bag.moments(on_error, colour=bool(self._options.draw))
+                self._stream(
+                    finder, _with_progress(moments, "frame", bag.count), bag.rate, path, stem
+                )
+            else:
+                video = Video(path)
+                frames = _with_progress(video.moments(), "frame", video.count)
+                self._stream(finder, frames, video.rate, path, stem)
+        except InputError as error:
+            on_error(error)
+
+    def _picture(self, landmarker: Landmarker, path: Path, stem: Path) -> None:
         image = read_image(path)
-        faces = self._landmarker.detect(image)
-        _print(faces, source=str(path))
+        faces = landmarker.detect(image)
+        self._printer.write(faces, source=str(path))
         if self._options.draw:
-            write_image(self._target(name, ".jpg"), self._drawn(image, faces))
+            write_image(self._options.draw / f"{stem}{_DRAWN}.jpg", self._drawn(image, faces, None))
+        if self._options.pts:
+            write_pts(self._options.pts / stem, faces)
 
-    def video(self, path: Path, name: Path) -> None:
-        video = Video(path)
-        tracker = Tracker(**chosen_settings(self._options, TrackerSettings))
+    def _stream(
+        self, tracker: Tracker, moments: Iterable[Moment], rate: float, path: Path, stem: Path
+    ) -> None:
         with ExitStack() as stack:
-            writer = None
-            if self._options.draw:
-                writer = VideoWriter(self._target(name, ".mp4"), video.rate)
+            writer = self._options.draw and VideoWriter(
+                self._options.draw / f"{stem}{_DRAWN}.mp4", rate
+            )
+            if writer:
                 stack.enter_context(closing(writer))
-            for number, frame in enumerate(video):
-                faces = tracker.update(frame, video.stamp)
-                _print(faces, source=str(path), frame=number, stamp=round(video.stamp, 6))
+            for number, stamp, image, colour, camera in moments:
+                faces = tracker.update(image, stamp, camera)
+                self._printer.write(faces, source=str(path), frame=number, stamp=round(stamp, 6))
                 if writer:
-                    writer.write(self._drawn(frame, faces))
+                    writer.write(self._drawn(colour, faces, camera))
+                if self._options.pts:
+                    write_pts(self._options.pts / stem / f"{number:06}", faces)
 
-    def _drawn(self, image: Array, faces: list[Face]) -> Array:
-        camera = assumed_camera(self._settings, image)
+    def _drawn(self, image: Array, faces: list[Face], camera: Camera | None) -> Array:
+        camera = camera or assumed_camera(self._settings, image)
         return draw_faces(image, faces, camera, candidates=self._options.candidates)
 
-    def _target(self, name: Path, suffix: str) -> Path:
-        """A path that no other input of this run has been drawn to."""
-        target: Path = self._options.draw / name.with_suffix(_DRAWN + suffix)
-        copy = 1
-        while target in self._written:
+    def _stem(self, name: Path) -> Path:
+        """A name for an input's outputs that no other input of this run has had."""
+        stem, copy = name, 1
+        while stem in self._stems:
             copy += 1
-            target = target.with_name(f"{name.stem}-{copy}{_DRAWN}{suffix}")
-        self._written.add(target)
-        return target
-
-
-def _print(faces: list[Face], **where: object) -> None:
-    record = where | {"faces": [face_record(face) for face in faces]}
-    print(json.dumps(record, separators=(",", ":"), check_circular=False), flush=True)
+            stem = name.with_name(f"{name.name}-{copy}")
+        self._stems.add(stem)
+        return stem

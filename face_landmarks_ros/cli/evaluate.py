@@ -1,35 +1,43 @@
-"""Measure accuracy on folders of pictures with .pts labels."""
+"""Measure accuracy on labelled pictures."""
 
 import argparse
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
-from face_landmarks_ros.cli.options import add_settings, chosen_settings, print_table, report
+import numpy as np
+
+from face_landmarks_ros.cli.options import Problems, add_settings, chosen_settings, print_table
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.core.landmarker import Landmarker
 from face_landmarks_ros.core.settings import Settings
+from face_landmarks_ros.evaluation import metrics
 from face_landmarks_ros.evaluation.ablation import ablate
-from face_landmarks_ros.evaluation.accuracy import evaluate, joined, read_samples
-from face_landmarks_ros.evaluation.conditions import CONDITIONS
+from face_landmarks_ros.evaluation.accuracy import evaluate, joined
+from face_landmarks_ros.evaluation.conditions import CONDITIONS, wrong_boxes
 from face_landmarks_ros.evaluation.detection import count_finds, read_scenes
-from face_landmarks_ros.evaluation.metrics import FAILURE, share_within
+from face_landmarks_ros.evaluation.rounds import errors_by_round
+from face_landmarks_ros.labels.label import OnError
+from face_landmarks_ros.labels.samples import Sample, read_samples
 
-_OnError = Callable[[InputError], None]
 _Report = tuple[dict[str, dict[str, float]], dict[str, Array]]  # columns of figures, and curves
+_ABLATED = ("clean", "occluded", "rolled")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
-    parser.add_argument("folders", nargs="+", type=Path, metavar="FOLDER")
     parser.add_argument(
-        "--condition",
-        choices=CONDITIONS,
-        default="clean",
-        help="cover a part of each face, or roll it by up to 60 degrees (default: clean)",
+        "sources",
+        nargs="+",
+        type=Path,
+        metavar="LABELS",
+        help="a folder of pictures with .pts files, an imglab .xml or a COCO .json file",
+    )
+    parser.add_argument(
+        "--condition", choices=CONDITIONS, help="alter or select the faces first (default: clean)"
     )
     modes = parser.add_mutually_exclusive_group()
     modes.add_argument(
@@ -37,13 +45,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         const="",
         metavar="BOXES",
-        help="count true and false finds, by a box list in WIDER's format; "
+        help="count true and false finds in a folder, by a box list in WIDER's format; "
         "without a list, the pictures are taken to have no faces",
     )
     modes.add_argument(
         "--ablation",
         action="store_true",
-        help="compare the pipeline with variants of it, under every condition",
+        help=f"compare the pipeline with variants of it, on faces that are {', '.join(_ABLATED)}",
+    )
+    modes.add_argument(
+        "--box-error",
+        type=float,
+        metavar="PERCENT",
+        help="fit in the labels' boxes, each shifted and scaled by this much, with no detector",
+    )
+    modes.add_argument("--points", action="store_true", help="give the error of each point")
+    modes.add_argument(
+        "--rounds", action="store_true", help="give the error after each round of refinement"
     )
     parser.add_argument("--plot", type=Path, metavar="PNG", help="draw the cumulative error")
     parser.add_argument("--json", action="store_true", help="print JSON in place of a table")
@@ -52,57 +70,72 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     """Run the command. A bad file is reported and left out."""
-    if options.plot and options.finds is not None:
-        raise InputError("--finds has no errors for --plot to draw")
+    if options.plot and (options.finds is not None or options.rounds):
+        raise InputError("--finds and --rounds have no errors for --plot to draw")
+    if options.condition and options.finds is not None:
+        raise InputError("--finds takes the pictures as they are, with no --condition")
+    if not 0 <= (options.box_error or 0) <= 50:
+        raise InputError(f"--box-error must be 0 to 50, not {options.box_error}")
     if options.plot:
         from face_landmarks_ros.evaluation.plots import plot_cumulative_error
-    problems: set[str] = set()
-
-    def on_error(error: InputError) -> None:
-        if str(error) not in problems:
-            report(error)
-        problems.add(str(error))
-
+    problems = Problems()
     landmarker = Landmarker(**chosen_settings(options, Settings))
-    measure = _ablation if options.ablation else _accuracy if options.finds is None else _finds
-    figures, curves = measure(landmarker, options, on_error)
+    measure = _accuracy if options.finds is None else _finds
+    measure = _ablation if options.ablation else _rounds if options.rounds else measure
+    figures, curves = measure(landmarker, options, problems)
     if options.json:
         print(json.dumps(figures, indent=2))
     else:
         print_table(figures)
     if options.plot:
         plot_cumulative_error(curves, options.plot)
-    return 1 if problems else 0
+    return problems.status
 
 
-def _accuracy(landmarker: Landmarker, options: argparse.Namespace, on_error: _OnError) -> _Report:
-    folders = [folder.resolve() for folder in options.folders]
-    root = os.path.commonpath([folder.parent for folder in folders])
-    alter = CONDITIONS[options.condition]
+def _samples(sources: list[Path], condition: str | None, on_error: OnError) -> Iterator[Sample]:
+    every = chain.from_iterable(read_samples(source, on_error) for source in sources)
+    return CONDITIONS[condition or "clean"](every)
+
+
+def _accuracy(landmarker: Landmarker, options: argparse.Namespace, on_error: OnError) -> _Report:
+    sources = [source.resolve() for source in options.sources]
+    root = os.path.commonpath([source.parent for source in sources])
+    boxes = None if options.box_error is None else wrong_boxes(options.box_error / 100)
     results = {
-        str(folder.relative_to(root)): evaluate(landmarker, alter(read_samples(folder, on_error)))
-        for folder in folders
+        str(source.relative_to(root)): evaluate(
+            landmarker, _samples([source], options.condition, on_error), boxes
+        )
+        for source in sources
     }
     if len(results) > 1:
         results["all"] = joined(list(results.values()))
     figures = {name: each.summary() for name, each in results.items()}
+    for name, each in results.items() if options.points else ():
+        errors = metrics.point_errors(each.shapes, each.truth)
+        figures[name] = {
+            f"point {n}": round(100 * errors[n], 2) for n in np.flatnonzero(errors >= 0)
+        }
     return figures, {name: each.errors for name, each in results.items()}
 
 
-def _ablation(landmarker: Landmarker, options: argparse.Namespace, on_error: _OnError) -> _Report:
-    figures, errors = {}, {}
-    for name, alter in CONDITIONS.items():
-        samples = chain(*(read_samples(folder, on_error) for folder in options.folders))
-        errors[name] = ablate(landmarker, alter(samples))
-        variants = errors[name].items()
-        figures[f"{name} nme"] = {key: round(100 * float(each.mean()), 3) for key, each in variants}
+def _ablation(landmarker: Landmarker, options: argparse.Namespace, on_error: OnError) -> _Report:
+    figures, curves = {}, []
+    for name in [options.condition] if options.condition else _ABLATED:
+        errors = ablate(landmarker, _samples(options.sources, name, on_error))
+        figures[f"{name} nme"] = {key: round(100 * float(e.mean()), 3) for key, e in errors.items()}
         figures[f"{name} failures"] = {
-            key: round(100 - 100 * share_within(each, FAILURE), 2) for key, each in variants
+            key: round(100 - 100 * metrics.share_within(each, metrics.FAILURE), 2)
+            for key, each in errors.items()
         }
-    return figures, errors[options.condition]
+        curves.append(errors)
+    return figures, curves[0]
 
 
-def _finds(landmarker: Landmarker, options: argparse.Namespace, on_error: _OnError) -> _Report:
+def _rounds(landmarker: Landmarker, options: argparse.Namespace, on_error: OnError) -> _Report:
+    return errors_by_round(landmarker, _samples(options.sources, options.condition, on_error)), {}
+
+
+def _finds(landmarker: Landmarker, options: argparse.Namespace, on_error: OnError) -> _Report:
     boxes = Path(options.finds) if options.finds else None
-    scenes = chain(*(read_scenes(folder, boxes, on_error) for folder in options.folders))
+    scenes = chain(*(read_scenes(folder, boxes, on_error) for folder in options.sources))
     return {"all": count_finds(landmarker, scenes)}, {}

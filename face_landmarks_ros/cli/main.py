@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -12,16 +13,17 @@ from face_landmarks_ros.cli.options import report
 from face_landmarks_ros.core.errors import FaceLandmarksError
 
 _EXTRAS = {
-    "train": {"torch", "sklearn", "scipy", "onnx", "onnxscript", "yaml", "tqdm"},
+    "train": {"torch", "sklearn", "scipy", "onnx", "onnxscript", "yaml"},
+    "bags": {"rosbags"},
     "plot": {"matplotlib"},
     "benchmark": {"mediapipe", "dlib", "skimage"},
 }
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command. The status is 0, 1 if any input was unusable, or 2 for wrong usage."""
+def make_parser() -> argparse.ArgumentParser:
+    """The parser of all the commands."""
     parser = argparse.ArgumentParser(
-        prog="face-landmarks", description="68 facial landmarks in photos and videos."
+        prog="face-landmarks", description="68 facial landmarks in photos, videos and ROS 2 bags."
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for module in (detect, evaluate, benchmark, train):
@@ -29,8 +31,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(run=module.run)
-    options = parser.parse_args(arguments)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command. The status is 0, 1 if any input was unusable, or 2 for wrong usage."""
+    options = make_parser().parse_args(arguments)
     cv2.setNumThreads(getattr(options, "threads", 1))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that files are finished
     try:
         status: int = options.run(options)
     except BrokenPipeError:  # the reader, such as head, has all that it wants
@@ -40,10 +48,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         report(error)
         return 1
     except ModuleNotFoundError as error:
-        extra = next((name for name, modules in _EXTRAS.items() if error.name in modules), None)
+        missing = (error.name or "").partition(".")[0]
+        extra = next((name for name, modules in _EXTRAS.items() if missing in modules), None)
         if extra is None:
             raise
-        report(f"this needs {error.name}: in the source folder, run pip install '.[{extra}]'")
+        report(f"this needs {missing}: in the source folder, run pip install '.[{extra}]'")
         return 1
     except KeyboardInterrupt:
         return 130

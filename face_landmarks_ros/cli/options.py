@@ -5,6 +5,7 @@ import dataclasses
 import sys
 from typing import Any
 
+from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.core.settings import Settings
 
 
@@ -31,6 +32,23 @@ def chosen_settings(options: argparse.Namespace, kind: type[Settings]) -> dict[s
 def report(problem: object) -> None:
     """Tell the user of a problem."""
     print(f"face-landmarks: error: {problem}", file=sys.stderr)
+
+
+class Problems:
+    """Reports each distinct problem that a command passes over."""
+
+    def __init__(self) -> None:
+        self._told: set[str] = set()
+
+    def __call__(self, error: InputError) -> None:
+        if str(error) not in self._told:
+            report(error)
+        self._told.add(str(error))
+
+    @property
+    def status(self) -> int:
+        """The exit status that they call for."""
+        return int(bool(self._told))
 
 
 def print_table(columns: dict[str, dict[str, float]]) -> None:

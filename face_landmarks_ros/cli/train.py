@@ -1,7 +1,10 @@
 """Train and export every model. Run it again to resume."""
 
 import argparse
+import dataclasses
 from pathlib import Path
+
+from face_landmarks_ros.core.models import SHIPPED
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -10,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--data", type=Path, required=True, help="where the recipe's folders are")
     parser.add_argument("--output", type=Path, required=True, help="the model folder to make")
     parser.add_argument(
-        "--work", type=Path, help="the folder of checkpoints (default: OUTPUT.work)"
+        "--work", type=Path, help="the folder for checkpoints and the report (default: OUTPUT.work)"
     )
     parser.add_argument(
         "--only",
@@ -18,24 +21,40 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="train just this network, so that two processes can share the work; "
         "a later run without this option finishes the models",
     )
+    parser.add_argument(
+        "--from",
+        dest="start_from",
+        type=lambda text: SHIPPED if text == "shipped" else Path(text),
+        metavar="MODEL",
+        help="go on from this model folder, or from 'shipped', whose terms then cover the result too",
+    )
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="change a value of the recipe, as in landmarks.steps=5000; may be repeated",
+    )
+    parser.add_argument("--device", default="cpu", help="where the networks train, such as cuda")
+    parser.add_argument(
+        "--quick",
+        action="store_true",
+        help="train on a few pictures for seconds, to try a recipe; the models are of no use",
+    )
     parser.add_argument("--overwrite", action="store_true", help="replace the models in OUTPUT")
 
 
 def run(options: argparse.Namespace) -> int:
     """Run the command."""
-    from face_landmarks_ros.training.pipeline import train
+    from face_landmarks_ros.training.pipeline import Job, train
     from face_landmarks_ros.training.recipe import read_recipe
 
-    work = options.work or Path(f"{options.output.resolve()}.work")
-    figures = train(
-        read_recipe(options.recipe),
-        options.data,
-        options.output,
-        work,
-        only=options.only,
-        overwrite=options.overwrite,
-    )
-    for name, value in figures.items():
+    options.work = options.work or Path(f"{options.output.resolve()}.work")
+    job = Job(**{field.name: getattr(options, field.name) for field in dataclasses.fields(Job)})
+    for name, value in train(read_recipe(options.recipe, options.set), job).items():
         print(f"held-out {name.replace('_', ' ')}: {value}")
-    print(f"The checkpoint is in {work}" if options.only else f"The models are in {options.output}")
+    if job.only:
+        print(f"The checkpoint is in {job.work}")
+    else:
+        print(f"The models are in {job.output}, and the report is {job.work / 'report/index.html'}")
     return 0

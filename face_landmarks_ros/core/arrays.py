@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
 
+_HALF = np.array(0.5, np.float32)  # a Python number would be converted in every operation
+
 
 def as_complex(points: ArrayLike) -> Array:
     """Turn ``(..., 2)`` points into ``(...)`` complex ones."""
@@ -25,10 +27,16 @@ def as_flat(shapes: ArrayLike) -> Array:
 
 def as_xy(shapes: Array) -> Array:
     """Turn ``(...)`` complex points into ``(..., 2)`` ones."""
-    return as_flat(shapes).reshape(*shapes.shape, 2)
+    return shapes.astype(np.complex64, copy=False)[..., None].view(np.float32)
+
+
+def lengths(vectors: Array) -> Array:
+    """The lengths of vectors along the last axis, in fewer steps than ``np.linalg.norm``."""
+    length: Array = np.sqrt(np.add.reduce(vectors * vectors, -1))
+    return length
 
 
 def sigmoid(logits: Array) -> Array:
     """The logistic function, in a form that cannot overflow."""
-    chances: Array = 0.5 + 0.5 * np.tanh(0.5 * logits)
+    chances: Array = _HALF + _HALF * np.tanh(_HALF * logits)
     return chances

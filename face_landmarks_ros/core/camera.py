@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
@@ -33,6 +34,7 @@ class Camera:
             )
 
     @classmethod
+    @lru_cache(8)
     def from_field_of_view(cls, degrees: float, width: int, height: int) -> "Camera":
         """An ideal camera that sees ``degrees`` across its width."""
         focal = width / 2 / math.tan(math.radians(degrees) / 2)
@@ -40,9 +42,7 @@ class Camera:
 
     def rays(self, points: Array) -> Array:
         """For ``(n,)`` complex pixels, the ``(n, 3)`` points at z = 1 that they show."""
-        rays = np.ones((len(points), 3))
-        rays[:, 0] = (points.real - self.cx) / self.fx
-        rays[:, 1] = (points.imag - self.cy) / self.fy
+        rays: Array = as_xy(points) @ self._inverse[:2] + self._inverse[2]
         if self.fisheye or any(self.distortion):
             undistort = cv2.fisheye.undistortPoints if self.fisheye else cv2.undistortPoints
             pixels = as_xy(points).astype(float)[:, None]
@@ -56,6 +56,11 @@ class Camera:
         pixels = project(points[:, None], np.zeros(3), np.zeros(3), self._matrix, distortion)[0]
         return pixels.reshape(-1, 2)
 
-    @property
+    @cached_property
+    def _inverse(self) -> Array:
+        """Takes rows of u, v, 1 to rows of x, y, 1."""
+        return cv2.invert(self._matrix.T)[1]
+
+    @cached_property
     def _matrix(self) -> Array:
         return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]], float)

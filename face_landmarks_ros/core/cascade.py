@@ -26,10 +26,20 @@ class Measurement(NamedTuple):
 
 @dataclass(frozen=True)
 class Starts:
-    """The shapes that the cascade was trained to start from."""
+    """The poses that the cascade starts from, in the order of their worth. The first is frontal."""
 
     reference: Array  # (68,) the zero-mean upright shape that defines "level"
-    shapes: Array  # (3, 68): frontal, and turned to either side
+    shapes: Array  # (n, 68)
+    rolls: Array  # (n,) degrees by which the crop is turned; starts of one roll share a crop
+
+    @classmethod
+    def rolled(cls, reference: Array, poses: Array) -> "Starts":
+        """The default starts, from a frontal shape and one that is turned to each side."""
+        return cls(reference, poses[[0, 0, 0, 1, 2, 0, 0]], np.array([0, -45, 45, 0, 0, -90, 90]))
+
+    def first(self, count: int) -> Array:
+        """The indices of up to ``count`` starts."""
+        return np.arange(min(count, len(self.rolls)))
 
 
 @dataclass(frozen=True)

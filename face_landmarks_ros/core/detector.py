@@ -1,12 +1,14 @@
 """Step 1: finding faces, with one small graph run over a pyramid of the image."""
 
 import math
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from face_landmarks_ros.core import geometry
-from face_landmarks_ros.core.arrays import Array, sigmoid
+from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.core.graphs import Graph
 from face_landmarks_ros.core.pixels import halved, to_grey
@@ -15,14 +17,23 @@ from face_landmarks_ros.core.settings import Settings
 # In the pixels of one level: the step between the graph's outputs, and the smallest face.
 CELL = 8
 SMALLEST_FACE = 16
-# The search can be spread over frames in this many parts of about equal cost: all the coarser
-# levels, and then the finest level in bands.
-PARTS = 3
 
 _PADDED_TO = 16
 _MAX_SEARCHED_PIXELS = 2**24
 _LOGARITHMS = np.log(np.arange(256, dtype=np.float32) / 100 + 0.12)
 _SAME_FACE = 0.3  # intersection over union
+_GREY_FIRST = 4  # up to this step, converting all pixels costs less than scaling three channels
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """The least chances of a find.
+
+    A photo gets one look, so its faint finds are tried too. A stream will bring a better view.
+    """
+
+    clear: Array
+    faint: Array
 
 
 def smallest_face(settings: Settings, image: Array) -> float:
@@ -35,60 +46,59 @@ def log_brightness(grey: Array) -> Array:
     return cv2.LUT(grey, _LOGARITHMS)
 
 
+class _Find(NamedTuple):
+    centre: complex
+    axis: complex
+    chance: float
+
+
 class Detector:
     """Proposes upright windows. It errs towards too many, which the ranking then rejects."""
 
-    def __init__(self, graph: Graph, threshold: float) -> None:
-        self._graph = graph
-        self._least_logit = math.log(threshold / (1 - threshold))
+    def __init__(self, graph: Graph, thresholds: Thresholds) -> None:
+        self.graph, self.thresholds = graph, thresholds
 
-    def find(
-        self, image: Array, settings: Settings, parts: range | list[int] = range(PARTS)
-    ) -> tuple[Array, Array]:
+    def find(self, image: Array, settings: Settings, *, faint: bool = True) -> tuple[Array, Array]:
         """Return ``(n, 2)`` windows and their ``(n,)`` chances, the likeliest first."""
-        height, width = image.shape[:2]
-        smallest = smallest_face(settings, image)
-        shrink = smallest / SMALLEST_FACE
-        if width * height / shrink**2 > _MAX_SEARCHED_PIXELS:
-            least = math.ceil(SMALLEST_FACE * math.sqrt(width * height / _MAX_SEARCHED_PIXELS))
-            raise InputError(f"min_face_size must be at least {least} for {width}x{height} pixels")
-        turns = settings.rotation // 90
-        found = []
-        if 0 in parts:
-            whole = len(parts) == PARTS
-            step = shrink if whole else 2 * shrink
-            level = _shrunk(image, step)
-            while min(level.shape) >= SMALLEST_FACE // 2:
-                found.append(self._scan(level, step, turns))
-                level, step = halved(level), 2 * step
-            parts = [] if whole else [part for part in parts if part]
-        for part in parts:
-            band = height / (PARTS - 1)
-            top = max(0, round((part - 1) * band - 0.7 * smallest))
-            level = _shrunk(image[top : round(part * band + 0.7 * smallest)], shrink)
-            if level.size:
-                found.append(self._scan(level, shrink, turns))
-                found[-1][:, 0] += 1j * top
-        cells = np.concatenate(found) if found else np.zeros((0, 3), np.complex64)
-        return _distinct(cells[:, :2], cells[:, 2].real)
+        least = float(self.thresholds.faint if faint else self.thresholds.clear)
+        step, turns = _step(settings, image), settings.rotation // 90
+        levels = _pyramid(_shrunk(image, step))
+        finds = self._scan(levels[:1], step, turns, least)
+        return _distinct(finds + self._scan(levels[1:], 2 * step, turns, least))
 
-    def _scan(self, level: Array, step: float, turns: int) -> Array:
-        """Rows of centre, axis and logit, in the image that is ``step`` times the level's size."""
-        upright = np.rot90(level, -turns) if turns else level
-        height, width = upright.shape
-        below, right = -height % _PADDED_TO, -width % _PADDED_TO
-        padded = cv2.copyMakeBorder(upright, 0, below, 0, right, cv2.BORDER_CONSTANT)
-        cells = self._graph(log_brightness(padded)[None])[0][0]
-        rows, columns = np.nonzero(cells[0] > self._least_logit)
-        found = np.empty((len(rows), 3), np.complex64)
-        if len(rows):
-            logits, x, y, octaves = cells[:, rows, columns]
-            centres = CELL * (columns + x + 1j * (rows + y)) - complex(width - 1, height - 1) / 2
-            back = step * (-1j) ** turns
-            found[:, 0] = centres * back + (complex(*level.shape[::-1]) * step - (1 + 1j)) / 2
-            found[:, 1] = SMALLEST_FACE * 2 ** octaves.clip(-1, 2) / geometry.FACE_SIZE * back
-            found[:, 2] = logits
-        return found
+    def _scan(self, levels: list[Array], step: float, turns: int, least: float) -> list[_Find]:
+        """The finds in levels, of which the first is ``step`` times smaller than the image."""
+        if not levels:
+            return []
+        uprights = [np.rot90(level, -turns) for level in levels] if turns else levels
+        sheet, corners = _sheet(uprights)
+        cells = self.graph(log_brightness(sheet)[None])[0][0]
+        rows, columns = np.nonzero(cells[0] > math.log(least / (1 - least)))
+        finds = []
+        for row, column, (logit, x, y, octaves) in zip(
+            rows.tolist(), columns.tolist(), cells[:, rows, columns].T.tolist(), strict=True
+        ):
+            at = CELL * complex(column + x, row + y)
+            index = sum(at.real > left - CELL and at.imag > top - CELL for top, left in corners[1:])
+            (top, left), (height, width) = corners[index], uprights[index].shape
+            offset = at - complex(left + (width - 1) / 2, top + (height - 1) / 2)
+            scale = step * 2**index
+            middle = (complex(*levels[index].shape[::-1]) * scale - 1 - 1j) / 2
+            back = scale * (-1j) ** turns
+            size = SMALLEST_FACE * 2 ** min(max(octaves, -1), 2)
+            chance = 1 / (1 + math.exp(-logit))
+            finds.append(_Find(middle + offset * back, size / geometry.FACE_SIZE * back, chance))
+        return finds
+
+
+def _step(settings: Settings, image: Array) -> float:
+    """The image's pixels to one of the finest level."""
+    height, width = image.shape[:2]
+    step = smallest_face(settings, image) / SMALLEST_FACE
+    if width * height / step**2 > _MAX_SEARCHED_PIXELS:
+        least = math.ceil(SMALLEST_FACE * math.sqrt(width * height / _MAX_SEARCHED_PIXELS))
+        raise InputError(f"min_face_size must be at least {least} for {width}x{height} pixels")
+    return step
 
 
 def _shrunk(image: Array, step: float) -> Array:
@@ -96,17 +106,46 @@ def _shrunk(image: Array, step: float) -> Array:
     if min(image.shape[:2]) < max(step, 2):
         return np.zeros((0, 0), np.uint8)
     if step != 2:
+        image = to_grey(image) if step <= _GREY_FIRST else image
         image = cv2.resize(image, None, fx=2 / step, fy=2 / step)
     return halved(to_grey(image))
 
 
-def _distinct(windows: Array, logits: Array) -> tuple[Array, Array]:
-    """Keep the likeliest of each cluster of windows."""
-    if len(windows):
-        sides = np.abs(windows[:, 1]) * geometry.FACE_SIZE
-        corners = windows[:, 0] - sides * (0.5 + 0.5j)
-        boxes = np.array([corners.real, corners.imag, sides, sides]).T
-        chances = sigmoid(logits)
-        kept = np.ravel(cv2.dnn.NMSBoxes(boxes.tolist(), chances.tolist(), 0, _SAME_FACE))
-        return windows[kept], chances[kept]
-    return windows, logits
+def _pyramid(level: Array) -> list[Array]:
+    """A level and its halves, as long as a part of a face fits."""
+    return [level, *_pyramid(halved(level))] if min(level.shape) >= SMALLEST_FACE // 2 else []
+
+
+def _sheet(levels: list[Array]) -> tuple[Array, list[tuple[int, int]]]:
+    """The levels on one black picture, as one call of the graph costs less than several.
+
+    The first is on the left, and the others lie under one another beside it. Also returns each
+    one's top and left.
+    """
+    corners = [(0, 0)]
+    top, left = 0, _rounded_up(levels[0].shape[1], CELL) + CELL
+    height, width = levels[0].shape
+    for level in levels[1:]:
+        corners.append((top, left))
+        height, width = max(height, top + len(level)), max(width, left + level.shape[1])
+        top += _rounded_up(len(level), CELL) + CELL
+    sheet = np.zeros((_rounded_up(height, _PADDED_TO), _rounded_up(width, _PADDED_TO)), np.uint8)
+    for level, (top, left) in zip(levels, corners, strict=True):
+        sheet[top : top + level.shape[0], left : left + level.shape[1]] = level
+    return sheet, corners
+
+
+def _rounded_up(size: int, unit: int) -> int:
+    return size + -size % unit
+
+
+def _distinct(finds: list[_Find]) -> tuple[Array, Array]:
+    """Keep the likeliest of each cluster of finds."""
+    sides = [abs(find.axis) * geometry.FACE_SIZE for find in finds]
+    boxes = [
+        (find.centre.real - side / 2, find.centre.imag - side / 2, side, side)
+        for find, side in zip(finds, sides, strict=True)
+    ]
+    kept = cv2.dnn.NMSBoxes(boxes, [find.chance for find in finds], 0, _SAME_FACE)
+    rows = np.array([finds[index] for index in kept], np.complex64).reshape(-1, 3)
+    return rows[:, :2], rows[:, 2].real

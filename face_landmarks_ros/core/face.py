@@ -55,7 +55,7 @@ class Face:
     points: Array  # (68, 2) x, y in iBUG order; (0, 0) is the centre of the top-left pixel
     confidence: Array  # (68,) the chance that a point is within 8% of eye distance of the truth
     score: float  # 0 to 1: the chance that this is a face, and fitted properly
-    pose: HeadPose | None  # None from models that were trained without 3D points
+    pose: HeadPose | None  # None only from version-1 models that had no 3D points
     candidates: tuple[Candidate, ...]
 
     @property

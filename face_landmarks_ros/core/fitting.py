@@ -1,27 +1,22 @@
 """The final fit of a face in a level window: one candidate, scored, measured and refined."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from face_landmarks_ros.core import geometry
 from face_landmarks_ros.core.arrays import Array, as_xy
-from face_landmarks_ros.core.cascade import Cascade, Maps, Measurement, select
+from face_landmarks_ros.core.cascade import Maps, Measurement, select
 from face_landmarks_ros.core.confidence import confidence_features
 from face_landmarks_ros.core.face import Candidate
 from face_landmarks_ros.core.markup import POINTS
 from face_landmarks_ros.core.models import Models
-from face_landmarks_ros.core.refinement import Refiner
-from face_landmarks_ros.core.search import search
 from face_landmarks_ros.core.settings import Settings
 
 # Faces are fitted this many at a time, which bounds the memory and suits the processor's cache.
-_CHUNK = 4
-# In window coordinates: how far a shape may move in a round of steps 5 and 6 and count as
-# settled, and how far its level window may be from the one that it was fitted in.
-_SETTLED = 0.04
+CHUNK = 4
+# In window coordinates: how far a shape's level window may be from the one that it was fitted in.
 _WELL_FRAMED = 0.16
-_MAX_ROUNDS = 3
 # A fit that scores under this share of ``min_score`` is not worth more work.
 HOPELESS = 0.07
 
@@ -34,33 +29,28 @@ class Fit:
     window: Array  # the level window of that shape
     confidence: Array
     score: float
+    ranking: float  # P
     candidates: tuple[Candidate, ...]
     crop: Array
     shape_in_crop: Array
 
 
-def fit_new(
-    models: Models, settings: Settings, image: Array, windows: Array, *, least_score: float
-) -> list[Fit | None]:
-    """Fit faces of unknown pose from all the starts; None where none reaches ``least_score``."""
-    fits: list[Fit | None] = [None] * len(windows)
-    for first in range(0, len(windows), _CHUNK):
-        chunk = windows[first : first + _CHUNK]
-        winners = search(models.cascade, models.ranker, image, chunk, settings.starts)
-        kept = [index for index, winner in enumerate(winners) if winner.score >= least_score]
-        if kept:
-            shapes = np.array([winners[index].shape for index in kept])
-            level = geometry.level_windows(shapes, models.cascade.starts.reference)
-            for index, fit in zip(kept, fit_level(models, settings, image, level), strict=True):
-                fits[first + index] = replace(fit, candidates=winners[index].candidates)
-    return fits
+def finish(
+    models: Models, settings: Settings, image: Array, windows: Array, shapes: Array
+) -> list[Fit]:
+    """The fits that follow from the ``shapes`` that won in some windows."""
+    if models.plan.levels:
+        level = geometry.level_windows(shapes, models.cascade.starts.reference)
+        return fit_level(models, settings, image, level)
+    pairs = zip(windows[:, None], geometry.to_window(shapes, windows)[:, None], strict=True)
+    return [_fit_once(models, settings, image, *pair)[0] for pair in pairs]
 
 
 def fit_level(models: Models, settings: Settings, image: Array, windows: Array) -> list[Fit]:
     """Fit faces whose level windows are known. One that proves badly framed is fitted again."""
     fits = []
-    for first in range(0, len(windows), _CHUNK):
-        fits += _fit_once(models, settings, image, windows[first : first + _CHUNK])
+    for first in range(0, len(windows), CHUNK):
+        fits += _fit_once(models, settings, image, windows[first : first + CHUNK])
     for index, (fit, (centre, axis)) in enumerate(zip(fits, windows.tolist(), strict=True)):
         new_centre, new_axis = fit.window.tolist()
         framing = (abs(new_centre - centre) + abs(new_axis - axis)) / abs(axis)
@@ -69,16 +59,19 @@ def fit_level(models: Models, settings: Settings, image: Array, windows: Array) 
     return fits
 
 
-def _fit_once(models: Models, settings: Settings, image: Array, windows: Array) -> list[Fit]:
+def _fit_once(
+    models: Models, settings: Settings, image: Array, windows: Array, regressed: Array | None = None
+) -> list[Fit]:
     cascade, reference = models.cascade, models.cascade.starts.reference
     crops = cascade.crops(image, windows)
     maps = cascade.maps(crops)
-    regressed = cascade.regress_frontal(maps)
+    if regressed is None:
+        regressed = cascade.regress_frontal(maps)
     measurement = cascade.measure(maps, regressed)
     ranks = models.ranker.rank(measurement, reference)
     shapes = measurement.shapes
     if settings.refine:
-        shapes = settle(cascade, models.refiner, maps, regressed, measurement)
+        shapes = _settle(models, maps, regressed, measurement, int(models.plan.rounds))
     features = confidence_features(shapes, measurement.roots, ranks.appearance)
     confidence = models.calibration.confidence(features) * ranks.score[:, None]
 
@@ -93,6 +86,7 @@ def _fit_once(models: Models, settings: Settings, image: Array, windows: Array) 
             level[row],
             confidence[row],
             float(ranks.score[row]),
+            fact[-1],
             (Candidate(0, points[row], *fact, stages, chosen=True),),
             crops[row],
             shapes[row],
@@ -101,22 +95,28 @@ def _fit_once(models: Models, settings: Settings, image: Array, windows: Array) 
     ]
 
 
-def settle(
-    cascade: Cascade,
-    refiner: Refiner,
-    maps: Maps,
-    centres: Array,
-    measurement: Measurement,
-    rounds: int = _MAX_ROUNDS,
+def _settle(
+    models: Models, maps: Maps, centres: Array, measurement: Measurement, rounds: int
 ) -> Array:
     """Refine a measurement taken round ``centres``; measure again round shapes that moved far."""
-    shapes = refiner.refine(measurement)
-    moving = np.abs(shapes - centres).sum(1) > _SETTLED * POINTS
+    if models.refiner is None:
+        return measurement.shapes
+    shapes = models.refiner.refine(measurement)
+    moving = np.abs(shapes - centres).sum(1) > models.plan.settled * POINTS
     if rounds > 1 and moving.any():
         maps, centres = select(maps, moving), shapes[moving]
-        again = cascade.measure(maps, centres)
-        shapes[moving] = settle(cascade, refiner, maps, centres, again, rounds - 1)
+        again = models.cascade.measure(maps, centres)
+        shapes[moving] = _settle(models, maps, centres, again, rounds - 1)
     return shapes
+
+
+def elsewhere(windows: Array, fits: list[Fit]) -> Array:
+    """The windows that lie on none of the fits."""
+    if not (fits and len(windows)):
+        return windows
+    taken = geometry.same_place(windows, np.array([fit.window for fit in fits]))
+    free: Array = windows[~taken.any(1)]
+    return free
 
 
 def distinct(fits: list[Fit]) -> list[int]:

@@ -7,12 +7,16 @@ A window is two complex numbers, ``(centre, axis)``. The window's own coordinate
 
 import numpy as np
 
-from face_landmarks_ros.core.arrays import Array, as_flat, as_xy
+from face_landmarks_ros.core.arrays import Array, as_flat, as_xy, lengths
+from face_landmarks_ros.core.markup import POINTS
 
 # A window's side over its face's size, which is the longer side of the box round the points.
 MARGIN = 1.28
 # The size of a face in the coordinates of its own window.
 FACE_SIZE = 2 / MARGIN
+
+_MEAN = np.full((POINTS, 1), 1 / POINTS, np.complex64)
+_CENTRE_AND_SIDES = np.kron([[1, -MARGIN], [1, MARGIN]], np.eye(2) / 2).astype(np.float32)
 
 
 def make_windows(centres: Array, axes: Array) -> Array:
@@ -42,8 +46,10 @@ def bounding_boxes(shapes: Array) -> Array:
 
 def box_windows(boxes: Array) -> Array:
     """Upright windows for the faces that fill ``(..., 4)`` boxes."""
-    x0, y0, x1, y1 = boxes[..., 0], boxes[..., 1], boxes[..., 2], boxes[..., 3]
-    return make_windows((x0 + x1 + 1j * (y0 + y1)) / 2, np.maximum(x1 - x0, y1 - y0) / FACE_SIZE)
+    windows: Array = (boxes @ _CENTRE_AND_SIDES).astype(np.float32, copy=False)
+    np.maximum(windows[..., 2], windows[..., 3], out=windows[..., 2])
+    windows[..., 3] = 0
+    return windows.view(np.complex64)
 
 
 def face_boxes(windows: Array) -> Array:
@@ -58,26 +64,25 @@ def level_windows(shapes: Array, reference: Array) -> Array:
     The roll is the one that best aligns the upright, zero-mean ``reference`` with a shape.
     Centre and size come from the bounding box, since a fitted scale shrinks as a head turns.
     """
-    turn = _turn(shapes, reference)
-    windows: Array = box_windows(bounding_boxes(shapes / turn)) * turn
+    alignment = _alignment(shapes, reference)
+    windows: Array = box_windows(bounding_boxes(shapes / alignment)) * alignment
     return windows
 
 
 def normalised(shapes: Array, reference: Array) -> tuple[Array, Array]:
     """``(n, 68)`` shapes as ``(n, 136)`` floats without place, size and roll; and that roll.
 
-    The roll is a complex number of length 1.
+    The roll is the angle of a complex number.
     """
-    centred = shapes - shapes.sum(1, keepdims=True) / shapes.shape[1]
-    turn = _turn(centred, reference)
-    flat = as_flat(centred / turn)
-    return flat / np.sqrt((flat * flat).sum(1, keepdims=True) + 1e-20), turn[:, 0]
+    centred = shapes - shapes @ _MEAN
+    alignment = _alignment(centred, reference)
+    flat = as_flat(centred / alignment)
+    return flat / (lengths(flat)[:, None] + 1e-20), alignment[:, 0]
 
 
-def _turn(shapes: Array, reference: Array) -> Array:
-    alignment = (shapes @ reference.conj())[..., None] + 1e-20
-    turn: Array = alignment / np.abs(alignment)
-    return turn
+def _alignment(shapes: Array, reference: Array) -> Array:
+    alignment: Array = (shapes @ reference.conj())[..., None] + 1e-20
+    return alignment
 
 
 def overlaps(first: Array, second: Array) -> Array:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from face_landmarks_ros.core import markup
-from face_landmarks_ros.core.arrays import Array
+from face_landmarks_ros.core.arrays import Array, as_complex
 from face_landmarks_ros.core.camera import Camera
 from face_landmarks_ros.core.face import HeadPose
 from face_landmarks_ros.core.geometry import normalised
@@ -37,17 +37,18 @@ class HeadModel:
         # Seen from a camera turned towards the face, perspective is close to a plain scaling.
         x, y, _ = rays[markup.SELLION].tolist()
         off_axis = math.hypot(x, y) + 1e-12
-        view = from_vector(np.array([-y, x, 0.0]) * (math.atan(off_axis) / off_axis))
+        angle = math.atan(off_axis) / off_axis
+        view = from_vector(np.array([-y * angle, x * angle, 0.0]))
         turned = rays @ view
-        seen = (turned[:, 0] + 1j * turned[:, 1]) / turned[:, 2]
+        seen = as_complex(turned[:, :2] / turned[:, 2:])
 
-        (upright,), (turn,) = normalised(seen[None], reference)
-        hidden = np.tanh(upright @ self.hidden_weights + self.hidden_bias)
+        upright, turn = normalised(seen[None], reference)
+        hidden = np.tanh(upright[0] @ self.hidden_weights + self.hidden_bias)
         vector = (hidden @ self.output_weights + self.output_bias).astype(float)
-        rotation = from_vector(np.array([0.0, 0.0, cmath.phase(turn)])) @ from_vector(vector)
+        rotation = from_vector(np.array([0.0, 0.0, cmath.phase(turn[0])])) @ from_vector(vector)
 
         head = self.head @ rotation.T
-        outline = head[RIGID, 0] + 1j * head[RIGID, 1]
+        outline = as_complex(head[RIGID, :2])
         distance = np.vdot(outline, outline).real / abs(np.vdot(outline, seen[RIGID]))
         points = rays * ((distance + head[:, 2]) / turned[:, 2])[:, None]
         return HeadPose(points[markup.SELLION], view @ rotation @ FACE_AXES, points)

@@ -1,5 +1,6 @@
 """Landmarks in single photos."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,9 @@ from face_landmarks_ros.core.arrays import Array, as_xy
 from face_landmarks_ros.core.camera import Camera
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.core.face import Face
-from face_landmarks_ros.core.fitting import HOPELESS, Fit, distinct, fit_new
+from face_landmarks_ros.core.fitting import HOPELESS, Fit, distinct, elsewhere
 from face_landmarks_ros.core.models import Models, load_models
+from face_landmarks_ros.core.newcomers import fit_new
 from face_landmarks_ros.core.pixels import checked_image
 from face_landmarks_ros.core.settings import Settings, changed
 
@@ -29,12 +31,13 @@ class Landmarker:
     def detect(self, image: Array, camera: Camera | None = None) -> list[Face]:
         """The faces in a uint8 BGR or grey image, the largest first."""
         image = checked_image(image)
-        windows, _ = self.models.detector.find(image, self.settings)
+        windows, chances = self.models.detector.find(image, self.settings)
         # Some finds will be false, but not so many that a crowd need be fitted to keep a few.
         windows = windows[: 2 * self.settings.max_faces + 10]
-        least = self.settings.min_score
-        fits = fit_new(self.models, self.settings, image, windows, least_score=HOPELESS * least)
-        good = [fit for fit in fits if fit and fit.score >= least]
+        clear = np.count_nonzero(chances >= self.models.detector.thresholds.clear)
+        good = self._good(image, windows[:clear], self.settings)
+        if len(faint := elsewhere(windows[clear:], good)):  # most are false, so they get less work
+            good += self._good(image, faint, replace(self.settings, starts=1))
         found = sorted((good[index] for index in distinct(good)), key=lambda f: -abs(f.window[1]))
         return self._faces(found[: self.settings.max_faces], image, camera)
 
@@ -45,6 +48,11 @@ class Landmarker:
         windows[:, 1] *= (-1j) ** (self.settings.rotation // 90)
         fits = fit_new(self.models, self.settings, image, windows, least_score=0)
         return self._faces([fit for fit in fits if fit], image, camera)
+
+    def _good(self, image: Array, windows: Array, settings: Settings) -> list[Fit]:
+        least = settings.min_score
+        fits = fit_new(self.models, settings, image, windows, least_score=HOPELESS * least)
+        return [fit for fit in fits if fit and fit.score >= least]
 
     def _faces(self, fits: list[Fit], image: Array, camera: Camera | None) -> list[Face]:
         camera = camera or assumed_camera(self.settings, image)

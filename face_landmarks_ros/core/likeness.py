@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from face_landmarks_ros.core.arrays import Array, as_xy
+from face_landmarks_ros.core.arrays import Array, as_xy, lengths
 from face_landmarks_ros.core.pixels import halved, to_crop_pixels
 
 
@@ -42,5 +42,5 @@ class Likeness:
 
 def unit(vectors: Array) -> Array:
     """Vectors, along the last axis, scaled to length 1."""
-    scaled: Array = vectors / np.sqrt((vectors * vectors).sum(-1, keepdims=True) + 1e-12)
+    scaled: Array = vectors / (lengths(vectors)[..., None] + 1e-6)
     return scaled

@@ -16,6 +16,7 @@ LEFT_EYE = slice(42, 48)
 OUTER_LIPS = slice(48, 60)
 INNER_LIPS = slice(60, 68)
 
+EYES = (RIGHT_EYE, LEFT_EYE)
 OPEN_CONTOURS = (JAW, RIGHT_BROW, LEFT_BROW, NOSE_BRIDGE, NOSE_BASE)
 CLOSED_CONTOURS = (RIGHT_EYE, LEFT_EYE, OUTER_LIPS, INNER_LIPS)
 
@@ -39,6 +40,14 @@ def eye_distance(shapes: Array) -> Array:
     """The distance between the outer eye corners of ``(..., 68)`` shapes."""
     distance: Array = np.abs(shapes[..., 45] - shapes[..., 36])
     return distance
+
+
+def eye_openings(shapes: Array) -> Array:
+    """The gap between the lids over the eye's width, ``(..., 2)``: the right eye, then the left."""
+    eyes = shapes[..., 36:48].reshape(*shapes.shape[:-1], 2, 6)
+    gaps = np.abs(eyes[..., 1:3] - eyes[..., :3:-1]).mean(-1)
+    openings: Array = gaps / (np.abs(eyes[..., 3] - eyes[..., 0]) + 1e-9)
+    return openings
 
 
 def pupils(shapes: Array) -> Array:

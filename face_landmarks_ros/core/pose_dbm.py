@@ -5,9 +5,7 @@ The visible units are Gaussian with unit variance, and all hidden units are bina
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from face_landmarks_ros.core.arrays import Array, sigmoid
+from face_landmarks_ros.core.arrays import Array, lengths, sigmoid
 
 
 @dataclass(frozen=True)
@@ -63,5 +61,4 @@ class ShapePrior:
         visible = offsets @ self.encode
         pose = self.dbm.pose(visible)
         residual = offsets - self.rbm.visible(self.rbm.hidden(visible, pose), pose) @ self.decode
-        distance: Array = np.sqrt((residual * residual).sum(1))
-        return distance
+        return lengths(residual)

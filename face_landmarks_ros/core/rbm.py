@@ -1,7 +1,7 @@
 """The discriminative shape model of Wu and Ji: a factored three-way RBM on x, y, h1 and h2.
 
-It departs from the paper in keeping x continuous, since a binary code of x loses too much. So
-equation 2 gains a quadratic term, and its measurement term weighs each point by its precision::
+``BinaryRbm`` is the paper's. ``Rbm`` keeps x continuous, since a binary code of x loses too much.
+So equation 2 gains a quadratic term, and its measurement term weighs each point by its precision::
 
     -E = sum_f (x Wx)_f (y Wy)_f (h1 Wh)_f + x W2 h2 + x cx + y cy + h1 b1 + h2 b2
          - sum_i precision_i x_i^2 / 2 - |m - A x|^2 / 2
@@ -10,13 +10,16 @@ Here m and A are the measured shape and the shape basis, both whitened point by 
 ``refinement``). Arrays of units are ``(faces, chains, units)``.
 """
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import cv2
 import numpy as np
 
 from face_landmarks_ros.core.arrays import Array, sigmoid
+
+_Evidence = TypeVar("_Evidence")
 
 
 class State(NamedTuple):
@@ -28,17 +31,9 @@ class State(NamedTuple):
     h2: Array
 
 
-class Evidence(NamedTuple):
-    """What the measurements fix of P(x | y, h1, h2, m)."""
-
-    pull: Array  # (faces, 1, k): A'm
-    covariance: Array  # (faces, k, k)
-    root: Array  # (faces, k, k): standard normal rows times this have that covariance
-
-
 @dataclass(frozen=True)
-class Rbm:
-    """The parameters, named as in the paper, and the conditional distributions."""
+class ThreeWay(ABC, Generic[_Evidence]):
+    """The top two layers: the parameters, named as in the paper, and their conditionals."""
 
     wx: Array
     wy: Array
@@ -48,20 +43,21 @@ class Rbm:
     cy: Array
     b1: Array
     b2: Array
-    precision: Array
 
-    def evidence(self, basis: Array, measured: Array) -> Evidence:
-        """Prepare ``(faces, rows, k)`` whitened bases A and ``(faces, rows)`` measurements m."""
-        precision = basis.transpose(0, 2, 1) @ basis + np.diag(self.precision)
-        # NumPy 1's own inverse wakes BLAS threads, which then spin on every core.
-        root = np.array([cv2.invert(each)[1] for each in np.linalg.cholesky(precision)])
-        return Evidence(measured[:, None] @ basis, root.transpose(0, 2, 1) @ root, root)
+    @abstractmethod
+    def x_mean(self, y: Array, h1: Array, h2: Array, evidence: _Evidence) -> Array:
+        """The expected x, given all else."""
 
-    def x_mean(self, y: Array, h1: Array, h2: Array, evidence: Evidence) -> Array:
-        """The mean of the Gaussian that takes the place of equation 6."""
-        top_down = ((y @ self.wy) * (h1 @ self.wh)) @ self.wx.T + h2 @ self.w2.T + self.cx
-        mean: Array = (top_down + evidence.pull) @ evidence.covariance
-        return mean
+    @abstractmethod
+    def _x_noise(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array: ...
+
+    @abstractmethod
+    def _x_sample(self, mean: Array, evidence: _Evidence, noise: Array) -> Array: ...
+
+    def top_down(self, y: Array, h1: Array, h2: Array) -> Array:
+        """The terms of equation 6 that do not hold m."""
+        drive: Array = ((y @ self.wy) * (h1 @ self.wh)) @ self.wx.T + h2 @ self.w2.T + self.cx
+        return drive
 
     def y_logits(self, x: Array, h1: Array) -> Array:
         """Equation 7, before the sigmoid."""
@@ -82,30 +78,101 @@ class Rbm:
         """The randomness of a sweep. A unit is on when its logit exceeds a logistic variate."""
         sizes = (len(self.cy), len(self.b1), len(self.b2))
         return State(
-            rng.standard_normal((*leading, len(self.cx)), np.float32),
+            self._x_noise(rng, (*leading, len(self.cx))),
             *(rng.logistic(size=(*leading, size)).astype(np.float32) for size in sizes),
         )
 
-    def sweep(self, state: State, evidence: Evidence, noise: State) -> State:
+    def sweep(self, state: State, evidence: _Evidence, noise: State) -> State:
         """One Gibbs sweep of algorithm 2: x, then y, then h1 and h2."""
-        x = self.x_mean(state.y, state.h1, state.h2, evidence) + noise.x @ evidence.root
-        y = (self.y_logits(x, state.h1) > noise.y).astype(np.float32)
+        x, y = self._sample_shapes(state, evidence, noise)
         h1 = (self.h1_logits(x, y) > noise.h1).astype(np.float32)
         return State(x, y, h1, (self.h2_logits(x) > noise.h2).astype(np.float32))
+
+    def _sample_shapes(
+        self, state: State, evidence: _Evidence, noise: State
+    ) -> tuple[Array, Array]:
+        x = self._x_sample(self.x_mean(state.y, state.h1, state.h2, evidence), evidence, noise.x)
+        return x, (self.y_logits(x, state.h1) > noise.y).astype(np.float32)
 
     def first_state(self, noise: State) -> State:
         """Random units to start chains from, drawn from the biases alone."""
         pairs = ((self.cy, noise.y), (self.b1, noise.h1), (self.b2, noise.h2))
         return State(noise.x, *((bias > each).astype(np.float32) for bias, each in pairs))
 
-    def infer(self, evidence: Evidence, state: State, noises: list[State]) -> Array:
+    def fixed_chains(self, chains: int, sweeps: int) -> tuple[State, list[State]]:
+        """A first state and noises to serve every face, so that an image always gives one result.
+
+        Half of the chains get the other half's noise negated, which cancels most of its effect.
+        """
+        rng = np.random.default_rng(0)
+        halves = [self.noise(rng, chains // 2) for _ in range(sweeps + 1)]
+        noises = [State(*(np.concatenate([each, -each]) for each in half)) for half in halves]
+        return self.first_state(noises[0]), noises[1:]
+
+    def infer(self, evidence: _Evidence, state: State, noises: list[State]) -> Array:
         """Algorithm 2: the ``(faces, k)`` mean of x given m, after one sweep for each noise.
 
         The chains' conditional means are averaged, which is far steadier than their samples.
         """
-        for noise in noises:
+        for noise in noises[:-1]:
             state = self.sweep(state, evidence, noise)
-        h1, h2 = sigmoid(self.h1_logits(state.x, state.y)), sigmoid(self.h2_logits(state.x))
-        means = self.x_mean(state.y, h1, h2, evidence)
+        x, y = self._sample_shapes(state, evidence, noises[-1])
+        means = self.x_mean(y, sigmoid(self.h1_logits(x, y)), sigmoid(self.h2_logits(x)), evidence)
         mean: Array = means.sum(1) / means.shape[1]
         return mean
+
+
+class Evidence(NamedTuple):
+    """What the measurements fix of a continuous P(x | y, h1, h2, m)."""
+
+    pull: Array  # (faces, 1, k): A'm
+    covariance: Array  # (faces, k, k)
+    root: Array  # (faces, k, k): standard normal rows times this have that covariance
+
+
+@dataclass(frozen=True)
+class Rbm(ThreeWay[Evidence]):
+    """The model with a Gaussian x."""
+
+    precision: Array
+
+    def evidence(self, basis: Array, measured: Array) -> Evidence:
+        """Prepare ``(faces, rows, k)`` whitened bases A and ``(faces, rows)`` measurements m."""
+        precision = basis.transpose(0, 2, 1) @ basis + np.diag(self.precision)
+        # NumPy 1's own inverse wakes BLAS threads, which then spin on every core.
+        root = np.array([cv2.invert(each)[1] for each in np.linalg.cholesky(precision)])
+        return Evidence(measured[:, None] @ basis, root.transpose(0, 2, 1) @ root, root)
+
+    def x_mean(self, y: Array, h1: Array, h2: Array, evidence: Evidence) -> Array:
+        """The mean of the Gaussian that takes the place of equation 6."""
+        mean: Array = (self.top_down(y, h1, h2) + evidence.pull) @ evidence.covariance
+        return mean
+
+    def _x_noise(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
+        return rng.standard_normal(shape, np.float32)
+
+    def _x_sample(self, mean: Array, evidence: Evidence, noise: Array) -> Array:
+        sample: Array = mean + noise @ evidence.root
+        return sample
+
+
+@dataclass(frozen=True)
+class BinaryRbm(ThreeWay[Array]):
+    """The model with a binary x, which is equation 2 as it stands."""
+
+    w1: Array
+
+    def evidence(self, measured: Array) -> Array:
+        """The bottom-up term of equation 6, for ``(faces, units)`` codes m."""
+        bottom_up: Array = (measured @ self.w1)[:, None]
+        return bottom_up
+
+    def x_mean(self, y: Array, h1: Array, h2: Array, evidence: Array) -> Array:
+        """Equation 6."""
+        return sigmoid(self.top_down(y, h1, h2) + evidence)
+
+    def _x_noise(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
+        return rng.random(shape, np.float32) - np.float32(0.5)
+
+    def _x_sample(self, mean: Array, evidence: Array, noise: Array) -> Array:
+        return (mean - 0.5 > noise).astype(np.float32)

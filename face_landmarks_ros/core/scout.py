@@ -1,35 +1,36 @@
-"""The search for new faces in a stream, spread over the frames."""
+"""The search for new faces in a stream."""
 
 import cv2
 import numpy as np
 
 from face_landmarks_ros.core import geometry
 from face_landmarks_ros.core.arrays import Array
-from face_landmarks_ros.core.detector import PARTS, smallest_face
-from face_landmarks_ros.core.fitting import HOPELESS, Fit, fit_new
+from face_landmarks_ros.core.detector import smallest_face
+from face_landmarks_ros.core.fitting import HOPELESS, Fit, elsewhere
 from face_landmarks_ros.core.models import Models
+from face_landmarks_ros.core.newcomers import fit_new
 from face_landmarks_ros.core.pixels import crop
 from face_landmarks_ros.core.settings import TrackerSettings
 
 # A rejected find is not fitted again for this many seconds, unless its picture changes.
 _REST = 3.0
 _THUMBNAIL = 16
+_NO_FACE = 0.4  # the share of ``min_score`` under which a find is rejected
 # What fits to less than this share of the smallest face looked for is mostly clutter.
 _UNDERSIZED = 0.8
 _UNCHANGED = 0.9  # correlation of two thumbnails
 
 
 class Scout:
-    """Runs each part of the detector once per ``detect_interval``, and fits what is new."""
+    """Runs the detector once per ``detect_interval``, and fits what is new."""
 
     def __init__(self) -> None:
-        self._due = float(PARTS)
-        self._next_part = 0
+        self._due = 1.0
         self._rejected: list[tuple[float, Array, Array]] = []
 
     def restart(self) -> None:
-        """Search all of the next frame."""
-        self._due = PARTS
+        """Search the next frame."""
+        self._due = 1.0
         self._rejected = []
 
     def new_faces(
@@ -41,18 +42,16 @@ class Scout:
         now: float,
         seconds: float,
     ) -> list[Fit]:
-        """Faces besides the ``known`` ones, in the parts that ``seconds`` have made due."""
-        self._due = min(PARTS, self._due + PARTS * seconds / max(settings.detect_interval, 1e-9))
-        parts = [(self._next_part + offset) % PARTS for offset in range(int(self._due))]
-        self._due -= len(parts)
-        self._next_part = (self._next_part + len(parts)) % PARTS
+        """Faces besides the ``known`` ones, if ``seconds`` have made a search due."""
+        self._due += seconds / max(settings.detect_interval, 1e-9)
         room = settings.max_faces - len(known)
-        if not parts or room <= 0:
+        if self._due < 1 or room <= 0:
             return []
-        windows, _ = models.detector.find(image, settings, parts)
-        if len(windows) and known:
-            taken = geometry.same_place(windows, np.array([fit.window for fit in known]))
-            windows = windows[~taken.any(1)]
+        self._due = 0.0
+        windows, _ = models.detector.find(image, settings, faint=False)
+        windows = elsewhere(windows, known)
+        if not len(windows):
+            return []
         self._rejected = [entry for entry in self._rejected if now - entry[0] < _REST]
         windows = windows[[not self._resting(image, window) for window in windows]][: 2 * room + 10]
         least = settings.min_score
@@ -60,7 +59,7 @@ class Scout:
         found = []
         fits = fit_new(models, settings, image, windows, least_score=HOPELESS * least)
         for window, fit in zip(windows, fits, strict=True):
-            if fit is None:
+            if fit is None or fit.score < _NO_FACE * least:
                 self._rejected.append((now, window.copy(), crop(image, window, _THUMBNAIL)))
             elif fit.score >= least and abs(fit.window[1]) >= smallest:
                 found.append(fit)

@@ -67,7 +67,7 @@ class Settings(Checked):
     )
     starts: int = setting(
         5,
-        "Starting poses tried on a new face. 3 or more find rolled heads, 7 those lying down.",
+        "The most starting poses tried on a new face. 3 or more find rolled heads, 7 those lying down.",
         limits=(1, 7),
     )
     refine: bool = setting(True, "Refine the points in the RBM shape model: more exact, slower.")
@@ -107,7 +107,7 @@ class TrackerSettings(Settings):
 
     detect_interval: float = setting(
         0.25,
-        "Seconds in which the whole image is searched once for new faces. Longer costs less.",
+        "Seconds between searches for new faces. Longer costs less.",
         limits=(0, 10),
     )
     smoothing: float = setting(

@@ -11,9 +11,10 @@ from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.camera import Camera
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.core.face import Face
-from face_landmarks_ros.core.fitting import HOPELESS, Fit, distinct, fit_level, fit_new
+from face_landmarks_ros.core.fitting import HOPELESS, Fit, distinct, fit_level
 from face_landmarks_ros.core.landmarker import assumed_camera, make_face
 from face_landmarks_ros.core.models import load_models
+from face_landmarks_ros.core.newcomers import fit_new
 from face_landmarks_ros.core.pixels import checked_image
 from face_landmarks_ros.core.scout import Scout
 from face_landmarks_ros.core.settings import TrackerSettings, changed
@@ -90,8 +91,8 @@ class Tracker:
             self._size = (width, height)
             self._scout.restart()
 
-    def _sighting(self, fit: Fit) -> Sighting:
-        return sighting_of(fit, self.models.likeness, *self._size)
+    def _sighting(self, fit: Fit, before: Sighting | None = None) -> Sighting:
+        return sighting_of(fit, self.models.likeness, self._size, before)
 
     def _follow(self, image: Array) -> list[Sighting]:
         """Fit each track where it is expected. A poor score brings back all the starts."""
@@ -112,7 +113,7 @@ class Tracker:
                 )
                 best = again if again and again.score > fit.score else fit
             if best.score >= settings.min_score * (_KEPT if established else 1):
-                sighting = self._sighting(best)
+                sighting = self._sighting(best, track.last)
                 if not track.is_stranded(sighting, now):
                     kept.append(sighting)
         return kept

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from face_landmarks_ros.core.arrays import Array
@@ -17,6 +18,8 @@ from face_landmarks_ros.core.smoothing import smoothed
 # On held-out faces, 1 in 1,000 pairs of strangers reach 0.42 and 0.3 there, and 95% of
 # people still reach 0.6 in the same view after a sudden change of light or sharpness.
 _ALIKE = (0.55, 0.3)
+# Crops whose middles differ by less than this share of their contrast show one person.
+_UNCHANGED = 0.3
 _GAP = 0.25  # seconds
 # A fit with a lower score that is also unlike its person is followed for only these seconds.
 _SURELY_A_FACE = 0.9
@@ -35,15 +38,28 @@ class Sighting(NamedTuple):
 
     fit: Fit
     signature: Array
+    described: Array  # the crop that the signature was made of
     clear: bool  # wholly in the image and sharp, so that an unlike signature means another person
 
 
-def sighting_of(fit: Fit, likeness: Likeness, width: int, height: int) -> Sighting:
-    """Describe a fit in an image of the given size."""
+def sighting_of(
+    fit: Fit, likeness: Likeness, size: tuple[int, int], before: Sighting | None = None
+) -> Sighting:
+    """Describe a fit in an image of a width and height. An unchanged crop keeps its signature."""
+    width, height = size
     centre, axis = fit.window.tolist()
     room = min(centre.real, centre.imag, width - centre.real, height - centre.imag)
     clear = room > abs(axis) * FACE_SIZE / 2 and fit.confidence.sum() > _CLEAR * len(fit.confidence)
-    return Sighting(fit, likeness.signature(fit.crop, fit.shape_in_crop), bool(clear))
+    if before and _same_picture(fit.crop, before.described):
+        return Sighting(fit, before.signature, before.described, bool(clear))
+    return Sighting(fit, likeness.signature(fit.crop, fit.shape_in_crop), fit.crop, bool(clear))
+
+
+def _same_picture(first: Array, second: Array) -> bool:
+    edge = len(first) // 4
+    first, second = first[edge:-edge, edge:-edge], second[edge:-edge, edge:-edge]
+    spread = cv2.meanStdDev(first)[1].item()
+    return cv2.norm(first, second) < _UNCHANGED * spread * len(first)
 
 
 @dataclass
@@ -64,7 +80,7 @@ class Track:
     @classmethod
     def start(cls, sighting: Sighting, now: float) -> "Track":
         """A track on trial."""
-        fit, signature, _ = sighting
+        fit, signature, _, _ = sighting
         return cls(fit.shape, fit.window, now, now, now, sighting, signature)
 
     def expected_window(self, now: float) -> Array:
@@ -75,7 +91,7 @@ class Track:
 
     def update(self, sighting: Sighting, now: float, smoothing: float) -> None:
         """Take a new sighting of this person."""
-        fit, signature, clear = sighting
+        fit, signature, _, clear = sighting
         seconds = now - self.seen
         centre, axis = fit.window.tolist()
         velocity = (centre - complex(self.window[0])) / max(seconds, 0.01)
@@ -108,7 +124,7 @@ class Track:
 
     def affinity(self, sighting: Sighting, now: float) -> float:
         """Positive if the sighting can be of this person, and the higher the surer."""
-        fit, signature, clear = sighting
+        fit, signature, _, clear = sighting
         if not self.within_reach(fit, now):
             return 0.0
         expected, axis = self.expected_window(now).tolist()

@@ -1,68 +1,82 @@
 """What each of the papers' parts adds: the pipeline with one part exchanged at a time."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from face_landmarks_ros.core import geometry, markup
-from face_landmarks_ros.core.arrays import Array
-from face_landmarks_ros.core.fitting import fit_level
+from face_landmarks_ros.core.arrays import Array, as_complex, as_xy
+from face_landmarks_ros.core.fitting import finish
 from face_landmarks_ros.core.landmarker import Landmarker
 from face_landmarks_ros.core.models import Models
-from face_landmarks_ros.core.search import EARLY_STAGES, launch, search
+from face_landmarks_ros.core.newcomers import fit_new
+from face_landmarks_ros.core.refinement import Refiner
+from face_landmarks_ros.core.search import EARLY_STAGES, launch
+from face_landmarks_ros.core.settings import Settings
 from face_landmarks_ros.evaluation import metrics
-from face_landmarks_ros.evaluation.accuracy import Sample
+from face_landmarks_ros.evaluation.accuracy import label_box
+from face_landmarks_ros.labels.samples import Sample
+
+
+def proposed(landmarker: Landmarker, samples: Iterable[Sample]) -> Iterator[tuple[Sample, Array]]:
+    """The measurable faces that the detector proposes, each with its ``(1, 2)`` window."""
+    for sample in samples:
+        true = geometry.face_boxes(geometry.box_windows(label_box(sample.truth))[None])
+        windows, _ = landmarker.models.detector.find(sample.image, landmarker.settings)
+        near = geometry.overlaps(geometry.face_boxes(windows), true) > 0.3
+        if near.any() and np.isfinite(markup.pupils(sample.truth)).all():
+            yield sample, windows[near.argmax()][None]
 
 
 def ablate(landmarker: Landmarker, samples: Iterable[Sample]) -> dict[str, Array]:
     """Each variant's NME on each face that the detector proposes. No fit is rejected."""
     models, settings = landmarker.models, landmarker.settings
-    finishes = {
-        "local detectors alone": (models, replace(settings, refine=False)),
-        "Gaussian prior": (_with_gaussian_prior(models), settings),
+    variants = {
+        "default": (models, settings),
+        "one start": (models, replace(settings, starts=1)),
     }
+    if models.refiner:
+        variants["local detectors alone"] = models, replace(settings, refine=False)
+    if isinstance(models.refiner, Refiner):
+        variants["Gaussian prior"] = replace(models, refiner=_gaussian(models.refiner)), settings
     errors = defaultdict(list)
-    for image, truth, _ in samples:
-        true = geometry.box_windows(geometry.bounding_boxes(truth[np.isfinite(truth)]))
-        windows, _ = models.detector.find(image, settings)
-        near = (
-            geometry.overlaps(geometry.face_boxes(windows), geometry.face_boxes(true[None])) > 0.3
-        )
-        if not near.any() or np.isnan(markup.eye_distance(truth)):
-            continue
-        picks = _picks(models, image, windows[near.argmax()][None], settings.starts, truth)
-        variants = {name: (shape, models, settings) for name, shape in picks.items()}
-        variants |= {name: (picks["default"], *finish) for name, finish in finishes.items()}
-        for name, (shape, its_models, its_settings) in variants.items():
-            level = geometry.level_windows(shape[None], models.cascade.starts.reference)
-            (fit,) = fit_level(its_models, its_settings, image, level)
+    for (image, truth, *_), window in proposed(landmarker, samples):
+        fits = {
+            name: fit_new(*variant, image, window, least_score=0)[0]
+            for name, variant in variants.items()
+        }
+        picks = _picks(models, settings, image, window, truth)
+        shapes = np.array(list(picks.values()))
+        finished = finish(models, settings, image, window.repeat(len(picks), 0), shapes)
+        for name, fit in (fits | dict(zip(picks, finished, strict=True))).items():
+            assert fit is not None
             errors[name].append(metrics.nme(fit.shape, truth))
     return {name: np.array(each) for name, each in errors.items()}
 
 
 def _picks(
-    models: Models, image: Array, window: Array, starts: int, truth: Array
+    models: Models, settings: Settings, image: Array, window: Array, truth: Array
 ) -> dict[str, Array]:
-    """The shape that each way of choosing among the starts hands on to the final fit."""
-    cascade = models.cascade
-    windows, maps, shapes = launch(cascade, image, window, starts)
+    """The shape that each other way of choosing among all the starts hands on."""
+    cascade, ranker = models.cascade, models.ranker
+    windows, maps, shapes = launch(cascade, image, window, cascade.starts.first(settings.starts))
     shapes = cascade.regress(maps, shapes, slice(EARLY_STAGES, None))
-    ranks = models.ranker.rank(cascade.measure(maps, shapes), cascade.starts.reference)
+    ranks = ranker.rank(cascade.measure(maps, shapes), cascade.starts.reference)
     shapes = geometry.to_image(shapes, windows)
     return {
-        "default": search(cascade, models.ranker, image, window, starts)[0].shape,
-        "one start": shapes[0],
         "starts averaged": shapes.mean(0),
+        "median of the starts": as_complex(np.median(as_xy(shapes), axis=0)),
         "ranked by appearance": shapes[ranks.appearance.argmin()],
         "ranked by shape": shapes[ranks.shape.argmin()],
+        "ranked by both": shapes[ranker.total(ranks.appearance, ranks.shape).argmin()],
         "picked by the labels": shapes[metrics.nme(shapes, truth[None]).argmin()],
     }
 
 
-def _with_gaussian_prior(models: Models) -> Models:
+def _gaussian(refiner: Refiner) -> Refiner:
     """Without its weights, the RBM is the Gaussian with the shapes' own covariance."""
-    rbm = models.refiner.rbm
+    rbm = refiner.rbm
     plain = replace(rbm, wx=0 * rbm.wx, w2=0 * rbm.w2, cx=0 * rbm.cx, precision=rbm.precision**0)
-    return replace(models, refiner=replace(models.refiner, rbm=plain))
+    return replace(refiner, rbm=plain)

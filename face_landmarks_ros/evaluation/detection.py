@@ -1,6 +1,6 @@
 """How many faces are found in scenes, and how many things that are not faces."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +9,9 @@ from face_landmarks_ros.core import geometry
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.core.landmarker import Landmarker
-from face_landmarks_ros.media.files import IMAGE_SUFFIXES, find_files, read_image
-from face_landmarks_ros.media.labels import read_box_list
+from face_landmarks_ros.labels.label import OnError
+from face_landmarks_ros.labels.wider import listed_scenes
+from face_landmarks_ros.media.files import read_image
 
 # Faces must be found from the first width. False finds count from the second, as narrower ones
 # may be faces that nobody boxed.
@@ -19,14 +20,10 @@ _MATCH = 0.4  # intersection over union
 
 
 def read_scenes(
-    folder: Path, boxes: Path | None, on_error: Callable[[InputError], None]
+    folder: Path, boxes: Path | None, on_error: OnError
 ) -> Iterator[tuple[Array, Array]]:
-    """The pictures that a box list names, with their rows; or all of them, with none."""
-    if boxes:
-        listed = {folder / name: rows for name, rows in read_box_list(boxes).items()}
-    else:
-        listed = dict.fromkeys(find_files(folder, IMAGE_SUFFIXES), np.zeros((0, 10)))
-    for path, rows in listed.items():
+    """The pixels and rows of the listed scenes. A bad file goes to ``on_error``."""
+    for path, rows in listed_scenes(folder, boxes):
         try:
             yield read_image(path), rows
         except InputError as error:

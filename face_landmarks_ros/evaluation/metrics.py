@@ -37,6 +37,13 @@ def me17(shapes: Array, truth: Array) -> Array:
     return error
 
 
+def point_errors(shapes: Array, truth: Array) -> Array:
+    """Each point's mean error over pupil distance, on the faces that have it; else NaN."""
+    errors = np.ma.masked_invalid(np.abs(shapes - truth) / _pupil_distance(truth)[:, None])
+    means: Array = errors.mean(0).astype(float).filled(np.nan)
+    return means
+
+
 def _pupil_distance(shapes: Array) -> Array:
     distance: Array = np.abs(np.diff(markup.pupils(shapes))[..., 0])
     return distance

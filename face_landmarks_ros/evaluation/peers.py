@@ -9,7 +9,8 @@ import numpy as np
 from face_landmarks_ros.core import geometry
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.errors import InputError
-from face_landmarks_ros.evaluation.accuracy import Sample, best_match
+from face_landmarks_ros.evaluation.accuracy import best_match
+from face_landmarks_ros.labels.samples import Sample
 
 DLIB_MODEL = Path("/usr/share/dlib/shape_predictor_68_face_landmarks.dat")
 
@@ -61,7 +62,7 @@ def matched_shapes(
 ) -> tuple[Array, Array]:
     """A peer's shapes, and the truth, for the wholly labelled faces that it finds."""
     pairs = []
-    for image, truth, _ in samples:
+    for image, truth, *_ in samples:
         to_rgb = cv2.COLOR_GRAY2RGB if image.ndim == 2 else cv2.COLOR_BGR2RGB
         shapes = find(cv2.cvtColor(image, to_rgb))
         index = best_match(np.array([geometry.bounding_boxes(each) for each in shapes]), truth)

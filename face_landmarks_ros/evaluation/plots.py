@@ -23,8 +23,20 @@ def plot_cumulative_error(curves: dict[str, Array], path: Path) -> None:
     axes.set(xlabel="Error, % of eye distance", ylabel="Faces, %", xlim=(0, 10), ylim=(0, 100))
     axes.grid(alpha=0.3)
     names = [name for name, errors in curves.items() if len(errors)]
-    for text in axes.legend(lines, names, loc="lower right").get_texts():
+    for text in axes.legend(lines, names, loc="lower right").get_texts() if names else ():
         text.set_parse_math(False)
+    _save(figure, path)
+
+
+def plot_losses(curves: dict[str, Array], path: Path) -> None:
+    """Draw each network's rows of step and loss."""
+    figure = Figure((6, 4), layout="constrained")
+    for axes, (name, rows) in zip(
+        figure.subplots(len(curves), squeeze=False)[:, 0], curves.items(), strict=True
+    ):
+        axes.plot(*rows.T)
+        axes.set(xlabel="Step", ylabel=f"Loss of the {name}")
+        axes.grid(alpha=0.3)
     _save(figure, path)
 
 

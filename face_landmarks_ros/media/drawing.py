@@ -38,10 +38,10 @@ def draw_faces(
         losers = [each for each in face.candidates if candidates and not each.chosen]
         for line, loser in enumerate(losers):
             colour = _LOSER_COLOURS[line % len(_LOSER_COLOURS)]
-            _contours(canvas, loser.points, colour, weight)
+            draw_contours(canvas, loser.points, colour, weight)
             place = (left, bottom + 36 * font * (line + 1))
             _label(canvas, f"start {loser.start}: {loser.ranking:.3f}", place, font, colour)
-        _contours(canvas, face.points, (220, 220, 220), weight)
+        draw_contours(canvas, face.points, (220, 220, 220), weight)
         if face.pose:
             ends = face.pose.position + _AXIS_METRES * np.r_[np.zeros((1, 3)), face.pose.rotation.T]
             origin, *tips = _fixed(camera.project(ends)).tolist()
@@ -60,7 +60,8 @@ def _fixed(points: Array) -> Array:
     return fixed
 
 
-def _contours(canvas: Array, points: Array, colour: _Colour, weight: int) -> None:
+def draw_contours(canvas: Array, points: Array, colour: _Colour, weight: int) -> None:
+    """Join ``(68, 2)`` points along the parts of the face."""
     fixed = _fixed(points)
     for closed, contours in ((False, markup.OPEN_CONTOURS), (True, markup.CLOSED_CONTOURS)):
         lines = [fixed[contour] for contour in contours]

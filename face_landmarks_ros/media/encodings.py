@@ -1,4 +1,4 @@
-"""Reading the pixels of ROS image messages, without importing ROS."""
+"""Reading ROS image messages, without importing ROS."""
 
 from typing import Any, NamedTuple
 
@@ -12,6 +12,8 @@ from face_landmarks_ros.media.files import decode_image, to_eight_bits
 from face_landmarks_ros.media.headers import JPEG, PNG
 
 MAX_FRAME_PIXELS = 8192 * 4320
+IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+DERIVED_TOPICS = ("/debug_image", "/cropped", "/aligned")  # the ends of our own image topics
 
 
 class _Layout(NamedTuple):
@@ -55,6 +57,11 @@ def _layouts() -> dict[str, _Layout]:
 
 
 _LAYOUTS = _layouts()
+
+
+def seconds(header: Any) -> float:
+    """A header's stamp."""
+    return float(header.stamp.sec + header.stamp.nanosec * 1e-9)
 
 
 def read_frame(message: Any, *, colour: bool = False) -> Array:

@@ -1,4 +1,4 @@
-"""Finding and reading pictures."""
+"""Finding files, and reading pictures and text."""
 
 import re
 from pathlib import Path
@@ -31,6 +31,16 @@ def find_files(folder: Path, suffixes: frozenset[str]) -> list[Path]:
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
     )
     return sorted(found, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(24), str(path)))
+
+
+def read_text(path: Path) -> str:
+    """The text of a UTF-8 file, with or without a byte-order mark."""
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except UnicodeError as error:
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from error
 
 
 def read_image(path: Path) -> Array:

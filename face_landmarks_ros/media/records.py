@@ -1,9 +1,34 @@
-"""Faces as plain values, ready for JSON."""
+"""Faces as plain values, ready for JSON and CSV."""
 
 from typing import Any
 
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.face import Face
+from face_landmarks_ros.core.markup import POINTS
+
+CSV_COLUMNS = [
+    *("source", "frame", "stamp", "id", "score", "left", "top", "right", "bottom"),
+    *("head_x", "head_y", "head_z", "pitch", "yaw", "roll"),
+    *(f"{axis}{point}" for point in range(POINTS) for axis in "xy"),
+    *(f"confidence{point}" for point in range(POINTS)),
+]
+
+
+def face_row(
+    face: Face, source: str, frame: int | None = None, stamp: float | None = None
+) -> list[Any]:
+    """A face under ``CSV_COLUMNS``."""
+    if source.lstrip().startswith(("=", "+", "-", "@")):  # the same path, but never a formula
+        source = f"./{source}"
+    record = face_record(face)
+    pose = record["pose"] or {"position": [None] * 3, "angles": [None] * 3}
+    return [
+        *(source, frame, stamp, record["id"], record["score"], *record["box"]),
+        *pose["position"],
+        *pose["angles"],
+        *(value for point in record["points"] for value in point),
+        *record["confidence"],
+    ]
 
 
 def face_record(face: Face) -> dict[str, Any]:

@@ -3,32 +3,29 @@
 import math
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 
 from face_landmarks_ros.core.arrays import Array
+from face_landmarks_ros.core.camera import Camera
 from face_landmarks_ros.core.errors import InputError
 
-VIDEO_SUFFIXES = frozenset(
-    f".{name}"
-    for name in (
-        "3gp",
-        "avi",
-        "flv",
-        "m4v",
-        "mjpeg",
-        "mkv",
-        "mov",
-        "mp4",
-        "mpeg",
-        "mpg",
-        "mts",
-        "ogv",
-        "webm",
-        "wmv",
-    )
-)
+VIDEO_SUFFIXES = frozenset({
+    ".3gp", ".avi", ".flv", ".m4v", ".mjpeg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts",
+    ".ogv", ".webm", ".wmv",
+})  # fmt: skip
 DEFAULT_RATE = 30.0
+
+
+class Moment(NamedTuple):
+    """One frame of a recording."""
+
+    number: int
+    stamp: float
+    image: Array  # as the tracker takes it
+    colour: Array  # to draw on
+    camera: Camera | None = None
 
 
 class Video:
@@ -45,7 +42,12 @@ class Video:
             raise InputError(f"{source}: not a video or camera that OpenCV can open")
         rate = self._capture.get(cv2.CAP_PROP_FPS)
         self.rate = rate if math.isfinite(rate) and rate > 0 else DEFAULT_RATE
+        self.count = max(0, int(self._capture.get(cv2.CAP_PROP_FRAME_COUNT)))  # roughly
         self.stamp = 0.0  # the last frame's time, which need not follow from the rate
+
+    def moments(self) -> Iterator[Moment]:
+        """The frames with their numbers and times."""
+        return (Moment(number, self.stamp, frame, frame) for number, frame in enumerate(self))
 
     def __iter__(self) -> Iterator[Array]:
         try:
@@ -59,7 +61,7 @@ class Video:
             if isinstance(self._source, int):
                 raise InputError(f"camera {self._source} has stopped sending frames")
             # A container knows its length only roughly, and its sound may go on for longer.
-            length = self._capture.get(cv2.CAP_PROP_FRAME_COUNT) / self.rate
+            length = self.count / self.rate
             if 0 < self.stamp + 1 / self.rate < 0.8 * length - 1:
                 raise InputError(
                     f"{self._source}: the video is damaged: it ends at {self.stamp:.1f} s of "

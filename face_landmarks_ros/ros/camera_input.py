@@ -10,9 +10,10 @@ from rclpy.subscription import Subscription
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from face_landmarks_ros.core.camera import Camera
-from face_landmarks_ros.ros.messages import read_camera
+from face_landmarks_ros.media.calibration import info_topic, is_rectified, read_camera
+from face_landmarks_ros.media.encodings import DERIVED_TOPICS, IMAGE_TYPES
 
-_TYPE_NAMES = {Image: "sensor_msgs/msg/Image", CompressedImage: "sensor_msgs/msg/CompressedImage"}
+_TYPE_NAMES = dict(zip((Image, CompressedImage), IMAGE_TYPES, strict=True))
 LOSS_ADVICE = (
     "make the publisher reliable, use the compressed transport, raise the sysctl "
     "net.core.rmem_max to 4194304 and restart this node, or start the publisher with "
@@ -33,14 +34,12 @@ class CameraInput:
         self._node, self._on_frame = node, on_frame
         self._image = node.resolve_topic_name("image")
         self._compressed = self._unless_remapped("image/compressed", f"{self._image}/compressed")
-        # image_proc's convention: these have no distortion, and camera_info's P describes them.
-        self._rectified = "rect" in self._image.rpartition("/")[2].split("_")
+        self._rectified = is_rectified(self._image)
         self._subscriptions: dict[_Way, Subscription] = {}
         self._last_number: int | None = None
         self._last_sent: int | None = None
         self._latest_info: CameraInfo | None = None
-        beside = self._image.removesuffix("/compressed").rpartition("/")[0] + "/camera_info"
-        self._info_topic = self._unless_remapped("camera_info", beside)
+        self._info_topic = self._unless_remapped("camera_info", info_topic(self._image))
         self._info_way: tuple[QoSProfile, Subscription] | None = None
 
     def refresh(self, transport: str) -> None:
@@ -73,17 +72,16 @@ class CameraInput:
             if reliability == ReliabilityPolicy.BEST_EFFORT:
                 return f"{topic} has a best-effort publisher. If it is sending, {LOSS_ADVICE}"
             return f"{topic} has a publisher of {kind.__name__}, but it sends nothing"
-        topics = {"raw": [self._image], "compressed": [self._compressed]}
-        wanted = topics.get(transport, [self._image, self._compressed])
+        wanted = list(dict.fromkeys(topic for topic, _ in self._options(transport)))
         for topic in wanted:
             for publisher in self._node.get_publishers_info_by_topic(topic):
                 return f"{topic} carries {publisher.topic_type}, which is not an image"
         others = [
             name
             for name, types in self._node.get_topic_names_and_types()
-            if set(types) & set(_TYPE_NAMES.values())
+            if set(types) & set(IMAGE_TYPES)
             and self._node.count_publishers(name)
-            and not name.endswith(("/debug_image", "/cropped", "/aligned"))
+            and not name.endswith(DERIVED_TOPICS)
         ]
         hint = f"; remap 'image' to one of {', '.join(others)}" if others else ""
         return f"nothing publishes {' or '.join(wanted)}{hint}"
@@ -93,16 +91,18 @@ class CameraInput:
         remapped = resolved != self._node.resolve_topic_name(name, only_expand=True)
         return resolved if remapped else otherwise
 
-    def _ways(self, transport: str) -> set[_Way]:
-        """How the first usable topic is published. ``image`` itself may be a compressed one."""
+    def _options(self, transport: str) -> list[tuple[str, Any]]:
+        """The topics and types of a transport. ``image`` itself may be a compressed one."""
         options: list[tuple[str, Any]] = [
             (self._image, Image),
             (self._compressed, CompressedImage),
             (self._image, CompressedImage),
         ]
-        for topic, kind in {"auto": options, "raw": options[:1], "compressed": options[1:]}[
-            transport
-        ]:
+        return {"auto": options, "raw": options[:1], "compressed": options[1:]}[transport]
+
+    def _ways(self, transport: str) -> set[_Way]:
+        """How the first usable topic is published."""
+        for topic, kind in self._options(transport):
             ways = {
                 (topic, kind, publisher.qos_profile.reliability)
                 for publisher in self._node.get_publishers_info_by_topic(topic)

@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import Point, Pose, Quaternion
-from sensor_msgs.msg import CameraInfo, Image, PointCloud2, PointField
+from sensor_msgs.msg import Image, PointCloud2, PointField
 from std_msgs.msg import Header
 
 from face_landmarks_ros.core.arrays import Array
-from face_landmarks_ros.core.camera import Camera
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.core.face import Face, HeadPose
 from face_landmarks_ros.core.markup import POINTS
@@ -110,33 +109,3 @@ def pose_message(pose: HeadPose) -> Pose:
     x, y, z, w = pose.quaternion.tolist()
     orientation = Quaternion(x=x, y=y, z=z, w=w)
     return Pose(position=point_message(pose.position.tolist()), orientation=orientation)
-
-
-def seconds(header: Header) -> float:
-    """A header's stamp."""
-    return float(header.stamp.sec + header.stamp.nanosec * 1e-9)
-
-
-def read_camera(info: CameraInfo, width: int, height: int, *, rectified: bool) -> Camera | None:
-    """The camera that takes frames of the given size; None if it is not calibrated."""
-    matrix = np.reshape(info.p, (3, 4)) if rectified and info.p[0] else np.reshape(info.k, (3, 3))
-    if not matrix[0, 0]:
-        return None
-    distortion = () if rectified else tuple(info.d)
-    fisheye = bool(distortion) and info.distortion_model in ("equidistant", "fisheye")
-    if any(distortion) and not fisheye:
-        known = ("plumb_bob", "rational_polynomial", "")
-        if info.distortion_model not in known:
-            raise InputError(f"the distortion model {info.distortion_model!r} is not supported")
-    # The calibration is for the whole sensor, of which a frame may be a scaled or binned part.
-    across = width / (info.roi.width or info.width or width)
-    down = height / (info.roi.height or info.height or height)
-    (fx, _, cx, *_), (_, fy, cy, *_), _ = matrix.tolist()
-    return Camera(
-        fx * across,
-        fy * down,
-        (cx - info.roi.x_offset + 0.5) * across - 0.5,
-        (cy - info.roi.y_offset + 0.5) * down - 0.5,
-        distortion[:4] if fisheye else distortion if any(distortion) else (),
-        fisheye,
-    )

@@ -9,6 +9,7 @@ from visualization_msgs.msg import MarkerArray
 
 from face_landmarks_ros.core.face import Candidate, Face
 from face_landmarks_ros.media.drawing import draw_faces
+from face_landmarks_ros.media.encodings import seconds
 from face_landmarks_ros.ros import messages
 from face_landmarks_ros.ros.frame import Frame, advertise
 from face_landmarks_ros.ros.markers import face_markers
@@ -42,7 +43,7 @@ class Outputs:
             self._markers.publish(face_markers(header, faces))
         if self._debug_image.get_subscription_count():
             if draw_candidates:
-                faces = self._with_last_search(faces, messages.seconds(header))
+                faces = self._with_last_search(faces, seconds(header))
             picture = draw_faces(frame.colour, faces, frame.camera, candidates=draw_candidates)
             self._debug_image.publish(messages.image_message(header, picture))
 

@@ -18,11 +18,10 @@ from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.core.face import Face
 from face_landmarks_ros.core.landmarker import assumed_camera
 from face_landmarks_ros.core.tracker import Tracker
-from face_landmarks_ros.media.encodings import read_frame
+from face_landmarks_ros.media.encodings import read_frame, seconds
 from face_landmarks_ros.ros.camera_input import CameraInput
 from face_landmarks_ros.ros.frame import Frame, advertise
 from face_landmarks_ros.ros.health import SILENCE, Health
-from face_landmarks_ros.ros.messages import seconds
 from face_landmarks_ros.ros.outputs import Outputs
 from face_landmarks_ros.ros.settings import NodeSettings
 

@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 
 from face_landmarks_ros.core import geometry, markup
-from face_landmarks_ros.core.arrays import Array, as_complex, as_xy
-from face_landmarks_ros.core.pixels import crop, from_crop_pixels, to_crop_pixels
+from face_landmarks_ros.core.arrays import Array, as_xy
+from face_landmarks_ros.core.pixels import crop, to_crop_pixels
 from face_landmarks_ros.training.data import Photo, Scene
+from face_landmarks_ros.training.warps import close_eye
 
 
 @dataclass(frozen=True)
@@ -34,22 +35,31 @@ class Augmenter:
     def chance(self, probability: float) -> bool:
         return self.rng.random() < probability
 
+    def drawn(self, photos: list[Photo], count: int) -> list[Photo]:
+        """About ``count`` photos in a random order, each as often as its weight says."""
+        weights = np.array([photo.weight for photo in photos])
+        times = weights * count / weights.sum() + self.rng.random(len(photos))
+        rows = self.rng.permutation(np.arange(len(photos)).repeat(times.astype(int)))
+        return [photos[row] for row in rows]
+
     def jittered(self, window: Array, jitter: Jitter) -> Array:
         x, y, scale, roll = self.rng.normal(size=4).clip(-2.7, 2.7)
         centre, axis = window.tolist()
         change = np.exp(complex(scale * jitter.scale, np.radians(roll * jitter.roll)))
         return np.array([centre + axis * jitter.shift * complex(x, y), axis * change])
 
-    def view(self, photo: Photo, window: Array, size: int) -> tuple[Array, Array, Array]:
+    def view(
+        self, photo: Photo, window: Array, size: int, *, mirror: bool = False, blinks: float = 0.1
+    ) -> tuple[Array, Array, Array]:
         """A grey crop, its shape in window coordinates, and which of those points are labelled."""
         image, shape, labelled = photo.image, photo.shape, photo.labelled
-        if labelled.all() and self.chance(0.1):
+        if labelled[36:48].all() and self.chance(blinks):
             image, shape = self._blinking(image, shape)
         picture = crop(image, window, size, grey=self.chance(0.6))
         if picture.ndim == 3:
             picture = cv2.transform(picture, self.rng.dirichlet([0.7, 1, 1])[None])
         shape = geometry.to_window(shape, window)
-        if self.chance(0.5):
+        if mirror:
             picture, shape = picture[:, ::-1].copy(), markup.mirrored(shape)
             labelled = labelled[markup.MIRROR]
         return picture, shape, labelled
@@ -65,20 +75,6 @@ class Augmenter:
         log_half_side = np.log(min(image.shape[:2])) + self.rng.uniform(-3, -0.7)
         return np.array([complex(x, y), np.exp(complex(log_half_side, self.rng.normal(0, 0.4)))])
 
-    def deformed(self, picture: Array, shape: Array) -> tuple[Array, Array]:
-        """Stretch and bend a crop smoothly, which makes it another person's face."""
-        size = len(picture)
-        grid = np.stack(np.meshgrid(*[np.arange(size, dtype=np.float32)] * 2), -1)
-        knots = self.rng.normal(0, 0.014 * size, (5, 5, 2))
-        steps = np.linspace(-size / 2, size / 2, 5)
-        stretch, shear = self.rng.normal(0, [0.035, 0.02])
-        knots += np.stack(np.meshgrid(steps, steps), -1) @ [[stretch, shear], [shear, -stretch]]
-        field = cv2.resize(knots.astype(np.float32), (size, size), interpolation=cv2.INTER_CUBIC)
-        source = moved = as_xy(to_crop_pixels(shape, size))[None]
-        for _ in range(3):  # solves moved + field(moved) = source
-            moved = source - _remap(field, moved)
-        return _remap(picture, grid + field), from_crop_pixels(as_complex(moved[0]), size)
-
     def covered(self, picture: Array) -> Array:
         """Paste something over part of a crop, or black out one side as an image's edge does."""
         size = len(picture)
@@ -93,9 +89,20 @@ class Augmenter:
             cv2.ellipse(mask, outline, (1,), -1)
         else:
             cv2.fillConvexPoly(mask, cv2.boxPoints(outline).astype(np.int32), (1,))
-        contrast = self.rng.uniform(0.1, 1)
-        level = (1 - contrast) * self.rng.uniform(0, 230)
-        return np.where(mask, cv2.convertScaleAbs(self.patch(size), None, contrast, level), picture)
+        return np.where(mask, self._cloth(size, self.rng.uniform(0.1, 1)), picture)
+
+    def masked(self, picture: Array, shape: Array) -> Array:
+        """Put a mask over the nose and mouth of a crop."""
+        top = self.rng.integers(1, 4)
+        outline = shape[[*range(top, 17 - top), self.rng.integers(28, 31)]]
+        outline = outline + (outline - outline.mean()) * self.rng.uniform(-0.05, 0.1)
+        corners = np.rint(as_xy(to_crop_pixels(outline, len(picture)))).astype(np.int32)
+        mask = cv2.fillPoly(np.zeros_like(picture), [corners], (1,))
+        return np.where(mask, self._cloth(len(picture), self.rng.uniform(0, 0.4)), picture)
+
+    def _cloth(self, size: int, contrast: float) -> Array:
+        level = (1 - contrast) * self.rng.uniform(0, 240)
+        return cv2.convertScaleAbs(self.patch(size), None, contrast, level)
 
     def degraded(self, picture: Array, *, softest: float = 4.0) -> Array:
         """Change light, sharpness and noise. Detail shrinks by ``softest`` at the most."""
@@ -125,47 +132,7 @@ class Augmenter:
     def _blinking(self, image: Array, shape: Array) -> tuple[Array, Array]:
         """Draw one or both upper lids down, since few photos show closed eyes."""
         closure = min(1.0, self.rng.uniform(0.6, 1.4))
-        eyes = [markup.RIGHT_EYE, markup.LEFT_EYE]
         image, shape = image.copy(), shape.copy()
-        for eye in eyes if self.chance(0.6) else [eyes[self.rng.integers(2)]]:
+        for eye in markup.EYES if self.chance(0.4) else [markup.EYES[self.rng.integers(2)]]:
             close_eye(image, shape[eye], closure)
         return image, shape
-
-
-def close_eye(image: Array, eye: Array, closure: float) -> None:
-    """Stretch the upper lid over an eye, changing the image and the six points in place."""
-    window = np.array([(eye[0] + eye[3]) / 2, (eye[3] - eye[0]) / 2])
-    if abs(window[1]) < 3:
-        return
-    local = geometry.to_window(eye, window)
-    left, top = (max(0, int(at - 2 * abs(window[1]))) for at in as_xy(window)[0])
-    region = image[top : top + int(4 * abs(window[1])), left : left + int(4 * abs(window[1]))]
-    if not region.size:
-        return
-    rows, columns = np.indices(region.shape[:2])
-    at = geometry.to_window(np.array(columns + left + 1j * (rows + top)), window)
-
-    def lid(points: Array, x: Array) -> Array:
-        height = points.imag.sum() / np.maximum(1 - points.real**2, 0.3).sum()
-        curve: Array = height * np.maximum(1 - x**2, 0)
-        return curve
-
-    upper, lower = lid(local[1:3], at.real) - 0.03, lid(local[4:6], at.real)
-    drop = closure * np.maximum(lower - upper - 0.03, 0)
-    # The lashes move down whole, the skin above them stretches, and the eyeball is squeezed.
-    edge = upper + drop
-    above = np.clip((at.imag - upper + 0.45) / (drop + 0.33), 0, 1)
-    below = np.clip((lower + 0.03 - at.imag) / np.maximum(lower + 0.03 - edge, 1e-3), 0, 1)
-    source = geometry.to_image(at - 1j * drop * np.where(at.imag < edge, above, below), window)
-    region[:] = _remap(image, as_xy(source))
-    lower_lid(eye, closure)
-
-
-def lower_lid(eye: Array, closure: float) -> None:
-    """Move the upper lid of an eye's six points down, in place."""
-    eye[1:3] += closure * 0.93 * (eye[[5, 4]] - eye[1:3])
-
-
-def _remap(image: Array, places: Array) -> Array:
-    x, y = places[..., 0].copy(), places[..., 1].copy()
-    return cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

@@ -1,9 +1,11 @@
-"""The training data in memory, and its split into fitted and held-out parts."""
+"""The training data, and its split into fitted and held-out parts."""
 
+import itertools
 import re
 import zlib
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,20 +16,17 @@ from face_landmarks_ros.core import geometry
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.core.pixels import crop, to_crop_pixels, to_grey
+from face_landmarks_ros.labels.samples import Sample, read_samples
+from face_landmarks_ros.labels.wider import listed_scenes
 from face_landmarks_ros.media.files import IMAGE_SUFFIXES, find_files, read_image
-from face_landmarks_ros.media.labels import (
-    labelled_images,
-    read_angles,
-    read_box_list,
-    read_labelled,
-)
 from face_landmarks_ros.training.recipe import Recipe
 from face_landmarks_ros.training.shapes import complete_shapes
+from face_landmarks_ros.training.store import Store
 
 _Item = TypeVar("_Item")
-_Loaded = TypeVar("_Loaded")
+_Loaded = TypeVar("_Loaded", "Photo", "Portrait", "Scene")
 
-# Larger pictures are cut to their face's surroundings and scaled down, to bound the memory.
+# Larger pictures are cut to their face's surroundings and scaled down, as no network needs more.
 _LARGEST_PHOTO = 400
 _LARGEST_SCENE = 1024
 
@@ -40,9 +39,19 @@ class Photo:
     shape: Array  # (68,) complex; a missing point is inferred from the others
     labelled: Array  # (68,) bool
     weight: float
-    person: str
+    labellers: int  # 0 for the labels that the models are to imitate
+    name: str
     angles: Array | None  # pitch, yaw and roll in degrees
     points_3d: Array | None  # (68, 3), with z towards the camera, in any one unit
+
+
+@dataclass(frozen=True)
+class Portrait:
+    """An unlabelled picture of a face."""
+
+    image: Array
+    weight: float
+    name: str
 
 
 @dataclass(frozen=True)
@@ -62,6 +71,8 @@ class Data:
     photos: list[Photo]
     scenes: list[Scene]
     backgrounds: list[Scene]
+    portraits: Sequence[Portrait] = ()
+    false_finds: list[tuple[Scene, Array]] = field(default_factory=list)  # scenes with windows
 
 
 @dataclass(frozen=True)
@@ -73,43 +84,61 @@ class Split:
     reference: Array
 
 
-def load_data(recipe: Recipe, root: Path) -> Split:
-    """Read all that a recipe names. All unusable files are reported together."""
-    problems: list[str] = []
+def load_data(recipe: Recipe, root: Path, work: Path, most: int | None = None) -> Split:
+    """Read what a recipe names, or the ``most`` first pictures of each source, into ``work``.
 
-    def each(load: Callable[[_Item], _Loaded], items: Iterable[_Item]) -> list[_Loaded]:
+    All unusable files are reported together.
+    """
+    problems: list[InputError] = []
+    store = Store(work)
+
+    def each(
+        load: Callable[[_Item], _Loaded], source: Callable[[], Iterable[_Item]]
+    ) -> list[_Loaded]:
         loaded = []
-        for item in items:
-            try:
-                loaded.append(load(item))
-            except InputError as error:
-                problems.append(str(error))
+        try:
+            for item in itertools.islice(source(), most):
+                try:
+                    one = load(item)
+                    loaded.append(replace(one, image=store.keep(one.image)))
+                except InputError as error:
+                    problems.append(error)
+        except InputError as error:
+            problems.append(error)
         return loaded
 
-    photos, scenes, backgrounds = [], [], []
+    photos, scenes, backgrounds, portraits = [], [], [], []
+    labellers = list(dict.fromkeys(faces.labellers for faces in recipe.faces))
     for faces in recipe.faces:
-        folder = _FaceFolder(root / faces.folder, faces.weight)
-        photos += each(folder.photo, labelled_images(folder.path))
+        photo = partial(_photo, faces.weight, labellers.index(faces.labellers))
+        photos += each(photo, partial(read_samples, root / faces.folder, problems.append))
     for source in recipe.scenes:
-        listed = read_box_list(root / source.boxes).items()
-        scenes += each(_scene, [(root / source.folder / name, rows) for name, rows in listed])
+        scenes += each(_scene, partial(listed_scenes, root / source.folder, root / source.boxes))
     for name in recipe.backgrounds:
-        paths = find_files(root / name, IMAGE_SUFFIXES)
-        backgrounds += each(_scene, [(path, np.zeros((0, 10))) for path in paths])
+        backgrounds += each(_scene, partial(listed_scenes, root / name, None))
+    for more in recipe.unlabelled:
+        pictures = partial(find_files, root / more.folder, IMAGE_SUFFIXES)
+        portraits += each(partial(_portrait, more.weight), pictures)
     if problems:
-        raise InputError("\n".join([f"{len(problems)} files cannot be used:", *problems]))
+        lines = list(dict.fromkeys(map(str, problems)))
+        raise InputError("\n".join([f"{len(lines)} problems in the training data:", *lines]))
+    if not any(photo.labellers == 0 for photo in photos):
+        raise InputError(f"{root / recipe.faces[0].folder}: labels no face")
 
     shapes, reference = complete_shapes(np.array([photo.shape for photo in photos]))
     photos = [replace(photo, shape=shape) for photo, shape in zip(photos, shapes, strict=True)]
     parts = (
-        _split(photos, [photo.person for photo in photos], recipe.held_out),
+        _split(photos, [person_of(photo.name) for photo in photos], recipe.held_out),
         _split(scenes, [scene.name for scene in scenes], recipe.held_out),
         _split(backgrounds, [scene.name for scene in backgrounds], recipe.held_out),
     )
     fitted, held_out = (Data(parts[0][side], parts[1][side], parts[2][side]) for side in (0, 1))
     if not fitted.photos or not fitted.backgrounds:
         raise InputError("training needs the faces of at least two people, and two backgrounds")
-    return Split(fitted, held_out, reference)
+    # A portrait named SCENE_n was cut from that scene, and must stay on its side.
+    unseen = {Path(scene.name).stem for scene in held_out.scenes}
+    portraits = [each for each in portraits if each.name.rpartition("_")[0] not in unseen]
+    return Split(replace(fitted, portraits=portraits), held_out, reference)
 
 
 def person_of(name: str) -> str:
@@ -127,36 +156,30 @@ def _split(items: list[_Item], keys: list[str], share: float) -> tuple[list[_Ite
     )
 
 
-class _FaceFolder:
-    """Reads the faces of one folder, with the optional ``faces.csv`` and ``points_3d.npz``."""
+def _photo(weight: float, labellers: int, sample: Sample) -> Photo:
+    image, shape = sample.image, sample.truth
+    labelled = np.isfinite(shape)
+    if max(image.shape) > _LARGEST_PHOTO:
+        window = geometry.box_windows(geometry.bounding_boxes(shape[labelled])) * [1, 1.8]
+        image = crop(image, window, _LARGEST_PHOTO, grey=False)
+        shape = to_crop_pixels(geometry.to_window(shape, window), _LARGEST_PHOTO)
+    extras = sample.name, sample.angles, sample.points_3d
+    return Photo(image, shape, labelled, weight, labellers, *extras)
 
-    def __init__(self, path: Path, weight: float) -> None:
-        self.path = path
-        self._weight = weight
-        self._angles = read_angles(path)
-        self._points_3d: dict[str, Array] = {}
-        if (archive := path / "points_3d.npz").exists():
-            with np.load(archive) as arrays:
-                self._points_3d = dict(zip(arrays["names"], arrays["points"], strict=True))
 
-    def photo(self, paths: tuple[Path, Path | None]) -> Photo:
-        label, picture = paths
-        image, shape = read_labelled(label, picture)
-        labelled = np.isfinite(shape)
-        if max(image.shape) > _LARGEST_PHOTO:
-            window = geometry.box_windows(geometry.bounding_boxes(shape[labelled])) * [1, 1.8]
-            image = crop(image, window, _LARGEST_PHOTO, grey=False)
-            shape = to_crop_pixels(geometry.to_window(shape, window), _LARGEST_PHOTO)
-        name = label.stem
-        extras = self._angles.get(name), self._points_3d.get(name)
-        return Photo(image, shape, labelled, self._weight, person_of(name), *extras)
+def _grey_within(path: Path, side: int) -> tuple[Array, float]:
+    image = to_grey(read_image(path))
+    scale = min(1.0, side / max(image.shape))
+    return cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), scale
+
+
+def _portrait(weight: float, path: Path) -> Portrait:
+    return Portrait(_grey_within(path, _LARGEST_PHOTO)[0], weight, path.stem)
 
 
 def _scene(listed: tuple[Path, Array]) -> Scene:
     path, rows = listed
-    image = to_grey(read_image(path))
-    scale = min(1.0, _LARGEST_SCENE / max(image.shape))
-    image = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    image, scale = _grey_within(path, _LARGEST_SCENE)
     x, y, width, height = rows[:, :4].T * scale
     # These boxes take in the forehead, and the points do not.
     centres = x + width / 2 - 0.5 + 1j * (y + 0.6 * height - 0.5)

@@ -33,6 +33,7 @@ class DetectorBatches:
 
     def __init__(self, data: Data, reference: Array) -> None:
         self._backgrounds = data.backgrounds
+        self._false_finds = data.false_finds
         self._scenes = data.scenes or data.backgrounds
         self._photos = [
             (photo.image, geometry.level_windows(photo.shape, reference)) for photo in data.photos
@@ -51,9 +52,12 @@ class DetectorBatches:
         augment = Augmenter(rng, self._backgrounds)
         rows = []
         for kind in rng.random(size):
-            if kind < 0.3:
+            if kind < 0.2 and self._false_finds:
+                scene, find = self._false_finds[rng.integers(len(self._false_finds))]
+                patch, targets, counted = _view(augment, scene, _around(augment, find))
+            elif kind < 0.3:
                 patch, targets, counted = self._anywhere(augment)
-            elif kind < 0.72 and self._faces:
+            elif kind < 0.77 and self._faces:
                 share = rng.random() * self._shares[-1]
                 scene, face = self._faces[np.searchsorted(self._shares, share)]
                 patch, targets, counted = _view(augment, scene, _around(augment, face))

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from face_landmarks_ros.training.detector_batches import DetectorBatch
-from face_landmarks_ros.training.landmark_net import Level, convolution
+from face_landmarks_ros.training.landmark_net import Level, convolution, with_context
 
 
 class DetectorNet(nn.Module):
@@ -27,8 +27,7 @@ class DetectorNet(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         near = self.near(self.stem(images[:, None]).relu())
-        context = functional.interpolate(self.up(self.far(near)), scale_factor=2.0)
-        cells: Tensor = self.head(self.merge((near + context).relu()).relu())
+        cells: Tensor = self.head(self.merge(with_context(near, self.up(self.far(near)))).relu())
         return cells
 
 
@@ -41,7 +40,7 @@ class DetectorLoss(nn.Module):
         self._bfloat16 = bfloat16
 
     def forward(self, batch: DetectorBatch) -> Tensor:
-        with torch.autocast("cpu", torch.bfloat16, enabled=self._bfloat16):
+        with torch.autocast(batch.patches.device.type, torch.bfloat16, enabled=self._bfloat16):
             cells = self.net(batch.patches)
         cells = cells.float()
         logits, positive = cells[:, 0], batch.targets[:, 0]

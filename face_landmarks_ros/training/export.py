@@ -2,41 +2,61 @@
 
 import logging
 import warnings
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import nn
 
 from face_landmarks_ros.core.arrays import Array, as_xy
+from face_landmarks_ros.core.cascade import Starts
 from face_landmarks_ros.core.errors import ModelError
 from face_landmarks_ros.core.graphs import Graph
+from face_landmarks_ros.core.models import Plan
 from face_landmarks_ros.training.detector_net import DetectorNet
-from face_landmarks_ros.training.landmark_net import MAP_NAMES, LandmarkNet
+from face_landmarks_ros.training.landmark_net import FeatureMap
+from face_landmarks_ros.training.packing import with_packed_stem
 
 _OPSET = 18
 _IR_VERSION = 8  # the oldest that holds this opset, so that old runtimes open the graphs
 _TOLERANCE = 2e-3
 
 
-def export_graphs(
-    landmarks: LandmarkNet, detector: DetectorNet, crops: Array, patches: Array, start: Array
-) -> dict[str, bytes]:
+class Fitter(NamedTuple):
+    """Trained networks that fit the points, with what their export and their use need."""
+
+    net: Any  # has ``features``, a stage for each map unless there are none, and ``local``
+    starts: Starts
+    plan: Plan
+    crops: Array  # examples of its input
+    quantisable: bool
+
+
+def export_fitter(fitter: Fitter) -> dict[str, bytes]:
     """The graphs by file name. Each is checked on what the one before makes of real inputs."""
-    graphs = {}
+    net, crops, graphs = fitter.net, fitter.crops[:4], {}
 
-    def export(name: str, net: nn.Module, outputs: list[str], **inputs: Array) -> list[Array]:
-        graphs[name] = _export(net, inputs, outputs, any_size=net is detector)
-        return check_agreement(name, net, graphs[name], list(inputs.values()))
+    def export(name: str, part: nn.Module, outputs: list[str], **inputs: Array) -> list[Array]:
+        quicker = with_packed_stem(part) if isinstance(part, FeatureMap) else part
+        graphs[name] = _export(quicker, inputs, outputs, any_size=False)
+        return check_agreement(name, part, graphs[name], list(inputs.values()))
 
-    export("detector.onnx", detector, ["cells"], images=patches)
-    maps = export("features.onnx", landmarks.features, list(MAP_NAMES), crops=crops)
-    shapes = as_xy(np.tile(start, (len(crops), 1)))
-    for index, stage in enumerate(landmarks.stages):
-        inputs = {MAP_NAMES[index]: maps[index], "shapes": shapes}
+    names = [f"map_{number + 1}" for number in range(max(1, len(net.stages)))]
+    maps = export("features.onnx", net.features, names, crops=crops)
+    shapes = as_xy(np.tile(fitter.starts.shapes[0], (len(crops), 1)))
+    for index, stage in enumerate(net.stages):
+        inputs = {names[index]: maps[index], "shapes": shapes}
         (shapes,) = export(f"stage_{index + 1}.onnx", stage, ["moved"], **inputs)
-    inputs = {MAP_NAMES[-1]: maps[-1], "shapes": shapes}
-    export("local.onnx", landmarks.local, ["measured", "roots", "appearance"], **inputs)
+    inputs = {names[-1]: maps[-1], "shapes": shapes}
+    export("local.onnx", net.local, ["measured", "roots", "appearance"], **inputs)
     return graphs
+
+
+def export_detector(detector: DetectorNet, patches: Array) -> bytes:
+    """The detector's graph, checked on some inputs."""
+    graph = _export(with_packed_stem(detector), {"images": patches}, ["cells"], any_size=True)
+    check_agreement("detector.onnx", detector, graph, [patches])
+    return graph
 
 
 def check_agreement(name: str, net: nn.Module, graph: bytes, inputs: list[Array]) -> list[Array]:
@@ -44,7 +64,9 @@ def check_agreement(name: str, net: nn.Module, graph: bytes, inputs: list[Array]
     with torch.no_grad():
         expected = net(*map(torch.from_numpy, inputs))
     outputs = Graph(graph)(*inputs)
-    for got, want in zip(outputs, expected if len(outputs) > 1 else [expected], strict=True):
+    for got, want in zip(
+        outputs, expected if isinstance(expected, tuple) else [expected], strict=True
+    ):
         if not np.allclose(got, want.numpy(), rtol=_TOLERANCE, atol=_TOLERANCE):
             difference = np.abs(got - want.numpy()).max()
             raise ModelError(f"{name} differs from the trained network by up to {difference:.3g}")

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from face_landmarks_ros.core import geometry
+from face_landmarks_ros.core import geometry, markup
 from face_landmarks_ros.core.arrays import Array, as_xy
 from face_landmarks_ros.core.markup import POINTS
 from face_landmarks_ros.core.pixels import crop
@@ -14,9 +14,16 @@ from face_landmarks_ros.training.augment import DETECTED, TRACKED, Augmenter, Ji
 from face_landmarks_ros.training.data import Data
 from face_landmarks_ros.training.landmark_net import CROP_SIZE
 from face_landmarks_ros.training.shapes import turn_of
+from face_landmarks_ros.training.warps import deformed, morphed
 
 # A point inferred from the others counts this much against a labelled one.
 _INFERRED_WEIGHT = 0.15
+_MORPHED = 0.55
+# Faces with an eye that is open less than this are rare, so they are drawn thrice as often.
+_SHUT = 0.15
+# A style of labelling is one group of labellers, mirrored or not. Its departure from the first
+# style is a polynomial of the head's turn, with this many terms.
+POSE_TERMS = 3
 
 
 class Batch(NamedTuple):
@@ -28,6 +35,8 @@ class Batch(NamedTuple):
     weights: Tensor  # (n, 68); zero where the shape is unknown
     is_face: Tensor  # (n,)
     noise: Tensor  # (n, 68, 2), to displace the local detectors
+    habits: Tensor  # (n, k): the terms of each other style's polynomial
+    axes: Tensor  # (n, 1, 2): the axis of the level window, which turns and scales that departure
 
 
 class LandmarkBatches:
@@ -39,7 +48,11 @@ class LandmarkBatches:
         self._start_turns = turn_of(starts)
         shapes = np.array([photo.shape for photo in data.photos])
         self._windows = geometry.level_windows(shapes, reference)
+        self._reference = reference
+        self._shapes = geometry.to_window(shapes, self._windows)
+        self._styles = np.eye(2 * max(photo.labellers for photo in data.photos) + 2)[:, 1:]
         weights = np.array([photo.weight for photo in data.photos])
+        weights = weights * np.where(markup.eye_openings(shapes).min(1) < _SHUT, 3, 1)
         self._shares = np.cumsum(weights) / weights.sum()
         self._boxed = [
             (scene.image, geometry.box_windows(box))
@@ -52,32 +65,59 @@ class LandmarkBatches:
         augment = Augmenter(rng, self._data.backgrounds)
         rows = []
         for kind in rng.random(size):
-            if kind < 0.88:
-                picture, shape, weights = self._labelled(augment)
+            is_face = kind < 0.9
+            if kind < 0.85:
+                picture, shape, weights, style = self._labelled(augment)
             else:
-                picture = self._face(augment) if kind < 0.91 else self._non_face(augment)
+                picture = self._face(augment) if is_face else self._non_face(augment)
                 shape, weights = self._starts[0], np.zeros(POINTS, np.float32)
-            if augment.chance(0.3):
+                style = self._styles[0]
+            if augment.chance(0.25):
                 picture = augment.covered(picture)
+            elif kind < 0.025:
+                picture = augment.masked(picture, shape)
             start = self._start(augment, shape)
-            is_face = np.float32(kind < 0.91)
-            rows.append((augment.degraded(picture), as_xy(start), as_xy(shape), weights, is_face))
+            rows.append((augment.degraded(picture), start, shape, weights, is_face, style))
+        crops, starts, shapes, weights, faces, styles = map(np.array, zip(*rows, strict=True))
         noise = rng.normal(size=(size, POINTS, 2)) * rng.uniform(-0.02, 0.025, (size, 1, 1)).clip(0)
-        columns = [*zip(*rows, strict=True), noise.astype(np.float32)]
-        return Batch(*(torch.from_numpy(np.array(column)) for column in columns))
+        axes = geometry.level_windows(shapes, self._reference)[:, 1:]
+        poses = turn_of(shapes)[:, None] ** np.arange(POSE_TERMS)
+        habits = (styles[..., None] * poses[:, None]).reshape(size, -1)
+        floats = (as_xy(starts), as_xy(shapes), weights, faces, noise, habits, as_xy(axes))
+        return Batch(torch.from_numpy(crops), *(torch.from_numpy(each).float() for each in floats))
 
-    def _pick(self, augment: Augmenter) -> int:
-        return int(np.searchsorted(self._shares[:-1], augment.rng.random()))
+    def _pick(self, augment: Augmenter, count: int = 1) -> Array:
+        return np.searchsorted(self._shares[:-1], augment.rng.random(count))
 
-    def _labelled(self, augment: Augmenter) -> tuple[Array, Array, Array]:
-        index = self._pick(augment)
-        window = augment.jittered(
-            self._windows[index], TRACKED if augment.chance(0.6) else DETECTED
-        )
-        picture, shape, labelled = augment.view(self._data.photos[index], window, CROP_SIZE)
-        if augment.chance(0.6):
-            picture, shape = augment.deformed(picture, shape)
-        return picture, shape, np.where(labelled, 1, _INFERRED_WEIGHT).astype(np.float32)
+    def _labelled(self, augment: Augmenter) -> tuple[Array, Array, Array, Array]:
+        """A crop, its shape, the points' weights, and the share of each style in its labels."""
+        jitter = TRACKED if augment.chance(0.7) else DETECTED
+        shift, change = augment.jittered(np.array([0j, 1]), jitter)
+        mirror = augment.chance(0.5)
+
+        def view(index: int, blinks: float) -> tuple[Array, Array, Array, Array]:
+            photo, (centre, axis) = self._data.photos[index], self._windows[index]
+            window = np.array([centre + axis * shift, axis * change])
+            picture, shape, known = augment.view(
+                photo, window, CROP_SIZE, mirror=mirror, blinks=blinks
+            )
+            weights = np.where(known, 1, _INFERRED_WEIGHT)
+            return picture, shape, weights, self._styles[2 * photo.labellers + mirror]
+
+        (index,) = self._pick(augment)
+        if augment.chance(_MORPHED):
+            others = self._pick(augment, 24)
+            other = others[np.abs(self._shapes[others] - self._shapes[index]).sum(1).argmin()]
+            pictures, shapes, both, styles = map(
+                np.array, zip(view(index, 0), view(other, 0), strict=True)
+            )
+            share = augment.rng.uniform(0.15, 0.5)
+            picture, shape = morphed(pictures, shapes, share)
+            return picture, shape, [1 - share, share] @ both, [1 - share, share] @ styles
+        picture, shape, weights, style = view(index, 0.16)
+        if augment.chance(0.7):
+            picture, shape = deformed(picture, shape, augment.rng)
+        return picture, shape, weights, style
 
     def _face(self, augment: Augmenter) -> Array:
         if not self._boxed:
@@ -87,16 +127,19 @@ class LandmarkBatches:
 
     def _non_face(self, augment: Augmenter) -> Array:
         rng, kind = augment.rng, augment.rng.random()
-        if kind < 0.4:  # a face on its side or upside down, or just a part of one
-            index = self._pick(augment)
+        if self._data.false_finds and augment.chance(0.5):
+            scene, window = self._data.false_finds[rng.integers(len(self._data.false_finds))]
+            return crop(scene.image, augment.jittered(window, Jitter(0.08, 0.1, 12.0)), CROP_SIZE)
+        if kind < 0.6:  # a face on its side or upside down, or just a part of one
+            (index,) = self._pick(augment)
             window = augment.jittered(self._windows[index], TRACKED)
-            if kind < 0.28:
+            if kind < 0.45:
                 window[1] *= np.exp(1j * np.radians(rng.uniform(95, 265)))
             else:
                 window[0] += window[1] * complex(*rng.uniform(-0.8, 0.8, 2))
                 window[1] *= rng.uniform(0.2, 0.45)
             return augment.view(self._data.photos[index], window, CROP_SIZE)[0]
-        if kind < 0.8 and self._data.scenes:
+        if kind < 0.85 and self._data.scenes:
             scene = self._data.scenes[rng.integers(len(self._data.scenes))]
             window = augment.anywhere(scene.image)
             if not (geometry.overlaps(geometry.face_boxes(window[None]), scene.boxes) > 0.1).any():

@@ -9,8 +9,6 @@ from torch.nn import functional
 
 from face_landmarks_ros.core.markup import POINTS
 
-# One cascade stage reads each map, in this order. The local detectors read the last.
-MAP_NAMES = ("coarse", "middle", "fine")
 CHANNELS = 32
 CROP_SIZE = 96
 
@@ -39,7 +37,10 @@ class Level(nn.Module):
 
 
 class FeatureMap(nn.Module):
-    """A convolutional pyramid: uint8 crops to maps at 1/16, 1/8 and 1/4 of their size."""
+    """A convolutional pyramid: uint8 crops to maps at 1/16, 1/8 and 1/4 of their size.
+
+    One cascade stage reads each map, in that order. The local detectors read the last.
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -64,20 +65,33 @@ class FeatureMap(nn.Module):
         fine = self.down_fine(self.stem(grey).relu())
         middle = self.down_middle(fine)
         coarse = self.down_coarse(middle)
-        middle = self.to_middle((middle + _doubled(self.up_middle(coarse))).relu())
-        fine = self.to_fine((fine + _doubled(self.up_fine(middle.relu()))).relu())
+        middle = self.to_middle(with_context(middle, self.up_middle(coarse)))
+        fine = self.to_fine(with_context(fine, self.up_fine(middle.relu())))
         return self.to_coarse(coarse), middle, fine
 
 
-def _doubled(features: Tensor) -> Tensor:
-    doubled: Tensor = functional.interpolate(features, scale_factor=2.0)
-    return doubled
+def with_context(fine: Tensor, coarse: Tensor) -> Tensor:
+    """The ReLU of a map plus one of half its size, whose cells each count for four.
+
+    With the channels last, this is a sum of whole rows, which is far quicker than a resize.
+    """
+    count, channels, height, _ = coarse.shape
+    rows = torch.cat([coarse.permute(0, 2, 3, 1)] * 2, -1).reshape(count, height, 1, -1)
+    total = (fine.permute(0, 2, 3, 1).reshape(count, height, 2, -1) + rows).relu()
+    return total.reshape(count, 2 * height, -1, channels).permute(0, 3, 1, 2)
 
 
 def _sample(maps: Tensor, places: Tensor) -> Tensor:
-    """Read maps at ``(n, 68, k, 2)`` places, giving ``(n, 68, k, channels)``."""
-    sampled = functional.grid_sample(maps, places, align_corners=False)
-    return sampled.permute(0, 2, 3, 1)
+    """Read maps at ``(n, k, 68, 2)`` places, giving ``(n, channels, k, 68)``."""
+    return functional.grid_sample(maps, places, align_corners=False)
+
+
+def _project(features: Tensor, matrices: Tensor) -> Tensor:
+    """Apply each point's own matrix to ``(n, inputs, 68)`` features, giving ``(n, outputs, 68)``.
+
+    ONNX Runtime multiplies and sums long rows far quicker than it does 68 small products.
+    """
+    return (features[:, None] * matrices.permute(2, 1, 0)).sum(2)
 
 
 def _per_point(inputs: int, outputs: int, gain: float = 1.0) -> nn.Parameter:
@@ -85,7 +99,7 @@ def _per_point(inputs: int, outputs: int, gain: float = 1.0) -> nn.Parameter:
 
 
 def _with_shapes(features: Tensor, shapes: Tensor) -> Tensor:
-    return torch.cat([features, shapes], -1).flatten(1)
+    return torch.cat([features.mT, shapes], -1).flatten(1)
 
 
 class Stage(nn.Module):
@@ -100,7 +114,7 @@ class Stage(nn.Module):
         nn.init.zeros_(self.step.weight)
 
     def forward(self, maps: Tensor, shapes: Tensor) -> Tensor:
-        features = (_sample(maps, shapes[:, :, None]) @ self.project)[:, :, 0]
+        features = _project(_sample(maps, shapes[:, None]).squeeze(2), self.project)
         step: Tensor = self.step(self.hidden(_with_shapes(features, shapes)).relu())
         return shapes + self.reach * step.reshape(-1, POINTS, 2)
 
@@ -108,18 +122,14 @@ class Stage(nn.Module):
 class LocalDetectors(nn.Module):
     """Measures each point by a vote of five places round it, and describes the fit."""
 
-    offsets: Tensor
-    own_place: Tensor
+    cross: Tensor
 
     def __init__(self, *, width: int = 64, per_point: int = 4) -> None:
         super().__init__()
         self.per_point = per_point
         self.cell = 8 / CROP_SIZE
         cross = torch.tensor([[0.0, 0], [-1, 0], [1, 0], [0, -1], [0, 1]])
-        # Laid out so that ONNX Runtime adds them in long runs, which is much the quickest.
-        self.register_buffer("offsets", cross.flatten() * self.cell, persistent=False)
-        own_place = functional.pad(cross, (1, per_point)).repeat(POINTS, 1, 1)
-        self.register_buffer("own_place", own_place, persistent=False)
+        self.register_buffer("cross", cross, persistent=False)
         self.vote = _per_point(CHANNELS, 3 + per_point, 0.3)
         self.hidden = nn.Linear(POINTS * (per_point + 4), width)
         self.own_root = _per_point(per_point + 2, 3, 0.1)
@@ -130,19 +140,20 @@ class LocalDetectors(nn.Module):
 
         A root ``(a, b, c)`` is the matrix ``R = [[a, b], [0, c]]``; the precision is ``R'R``.
         """
-        places = torch.cat([shapes] * (len(self.offsets) // 2), -1) + self.offsets
-        votes = _sample(maps, torch.unflatten(places, 2, (-1, 2))) @ self.vote
-        pooled = votes[..., 0].softmax(-1)[:, :, None] @ (votes + self.own_place)
-        _, moves, traits = torch.split(pooled[:, :, 0], [1, 2, self.per_point], -1)
-        measured = shapes + moves * self.cell
+        places = len(self.cross)
+        seen = _sample(maps, shapes[:, None] + self.cell * self.cross[:, None].repeat(1, POINTS, 1))
+        votes = (seen * self.vote[..., 0].T[:, None].repeat(1, places, 1)).sum(1).softmax(1)
+        pooled = _project((seen * votes[:, None]).sum(2), self.vote[..., 1:])
+        moves, traits = torch.split(pooled, [2, self.per_point], 1)
+        moves = moves + self.cross.T @ votes
+        measured = shapes + (moves * self.cell).mT
 
-        evidence = torch.cat([traits, moves.detach().abs()], -1)
+        evidence = torch.cat([traits, moves.detach().abs()], 1)
         appearance = self.hidden(_with_shapes(evidence, shapes)).relu()
-        raw = self.shared_root(appearance).reshape(-1, POINTS, 3)
-        raw = raw + (evidence[:, :, None] @ self.own_root)[:, :, 0]
-        first, shear, second = torch.split(raw, 1, -1)
-        first, second = (((each + 3).clamp(-1, 6)).exp() for each in (first, second))
-        return measured, torch.cat([first, shear * first, second], -1), appearance
+        raw = self.shared_root(appearance).reshape(-1, POINTS, 3).mT
+        raw = raw + _project(evidence, self.own_root)
+        first, _, second = torch.split((raw + 3).clamp(-1, 6).exp(), 1, 1)
+        return measured, torch.cat([first, raw[:, 1:2] * first, second], 1).mT, appearance
 
 
 class LandmarkNet(nn.Module):
@@ -151,7 +162,7 @@ class LandmarkNet(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.features = FeatureMap()
-        self.stages = nn.ModuleList(Stage(0.2 / 2**index) for index in range(len(MAP_NAMES)))
+        self.stages = nn.ModuleList(Stage(0.2 / 2**index) for index in range(3))
         self.local = LocalDetectors()
         # Not exported: it makes Phi tell the size of the error, and faces from other things.
         self.judge = nn.Linear(self.local.hidden.out_features, 2)

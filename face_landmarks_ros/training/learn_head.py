@@ -14,11 +14,11 @@ from face_landmarks_ros.core.head_pose import RIGID, HeadModel
 from face_landmarks_ros.core.rotations import from_angles, from_vector
 from face_landmarks_ros.training.augment import Augmenter
 from face_landmarks_ros.training.data import Photo
+from face_landmarks_ros.training.generic_head import EYE_DISTANCE, fitted_rotation, generic_head
 from face_landmarks_ros.training.shapes import principal_axes
 from face_landmarks_ros.training.trials import STEADY
 
-# Metres between an average adult's outer eye corners.
-EYE_DISTANCE = 0.09
+_ENOUGH_ANGLES, _MAX_VIEWS = 200, 5000
 _MIRROR = np.array([-1, 1, 1])
 
 
@@ -31,27 +31,30 @@ def frontal_points(photo: Photo) -> Array | None:
     return scaled * EYE_DISTANCE
 
 
-def learn_head(photos: list[Photo], cascade: Cascade, augment: Augmenter) -> HeadModel | None:
-    """Learn from the photos that have angles; None unless some have 3D points too."""
-    heads = [points for photo in photos if (points := frontal_points(photo)) is not None]
-    if not heads:
-        return None
-    head = np.median(heads, axis=0)
+def learn_head(photos: list[Photo], cascade: Cascade, augment: Augmenter) -> HeadModel:
+    """Learn from the photos' own 3D points and angles, or else from a generic head."""
+    if heads := [points for photo in photos if (points := frontal_points(photo)) is not None]:
+        head = np.median(heads, axis=0)
+    else:
+        head = generic_head(cascade.starts.shapes[0])
     head = (head + head[markup.MIRROR] * _MIRROR) / 2
 
+    posed = [photo for photo in photos if photo.angles is not None]
+    photos = posed if len(posed) >= min(_ENOUGH_ANGLES, len(photos) / 2) else photos
     reference, inputs, targets = cascade.starts.reference, [], []
-    for photo in photos * 2:
-        if photo.angles is None:
-            continue
-        windows = augment.jittered(geometry.level_windows(photo.shape, reference), STEADY)[None]
-        maps = cascade.maps(cascade.crops(photo.image, windows))
-        shape = geometry.to_image(cascade.regress_frontal(maps), windows)
+    for index in augment.rng.permutation(2 * len(photos))[:_MAX_VIEWS]:
+        photo = photos[index // 2]
+        shape = photo.shape[None]
+        if cascade.stages:  # its own fits have the errors that the regression must stand
+            windows = augment.jittered(geometry.level_windows(photo.shape, reference), STEADY)[None]
+            maps = cascade.maps(cascade.crops(photo.image, windows))
+            shape = geometry.to_image(cascade.regress_frontal(maps), windows)
         pair, turns = geometry.normalised(
             np.concatenate([shape, markup.mirrored(shape)]), reference
         )
-        rotation = from_vector(np.array([0.0, 0.0, -np.angle(turns[0])])) @ from_angles(
-            photo.angles
-        )
+        known = photo.angles
+        rotation = fitted_rotation(head, photo.shape) if known is None else from_angles(known)
+        rotation = from_vector(np.array([0.0, 0.0, -np.angle(turns[0])])) @ rotation
         vector = cv2.Rodrigues(rotation)[0].ravel()
         inputs += list(pair)
         targets += [vector, -vector * _MIRROR]

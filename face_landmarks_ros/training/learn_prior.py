@@ -19,32 +19,32 @@ def learn_prior(shapes: Array, rng: np.random.Generator, epochs: int) -> ShapePr
     # Half-whitening keeps the pose the strongest signal without drowning the expression.
     scales = np.sqrt(spreads * spreads[0]) / _GAIN
     visible = (shapes - mean) @ axes / scales
-    nothing = np.zeros((len(visible), 0))
-    first = contrastive_divergence(visible, nothing, _Z1, rng, epochs)
-    z1 = first.hidden(visible, nothing)
-    second = contrastive_divergence(z1, nothing, _Z2, rng, epochs, binary=True)
+    first = contrastive_divergence(visible, _Z1, rng, epochs)
+    z1 = first.hidden(visible, visible[:, :0])
+    second = contrastive_divergence(z1, _Z2, rng, epochs, binary=True, rate=10 * _RATE)
     dbm = PoseDbm(first.w3, first.b, second.w3, second.b)
-    front = contrastive_divergence(visible, dbm.pose(visible), _HIDDEN, rng, epochs)
+    front = contrastive_divergence(visible, _HIDDEN, rng, epochs, pose=dbm.pose(visible))
     return ShapePrior(mean, axes / scales, (axes * scales).T, dbm, front)
 
 
 def contrastive_divergence(
     visible: Array,
-    pose: Array,
     hidden: int,
     rng: np.random.Generator,
     epochs: int,
     *,
+    pose: Array | None = None,
     binary: bool = False,
+    rate: float = _RATE,
+    spread: float = 0.05,
 ) -> FrontRbm:
-    """CD-1 for a conditional RBM, which is a plain one when ``pose`` has no columns."""
+    """CD-1 for a conditional RBM, which is a plain one without ``pose``."""
+    pose = visible[:, :0] if pose is None else pose
     size, conditions = visible.shape[1], pose.shape[1]
+    others = (size, hidden, (conditions, size), (conditions, hidden))
     rbm = FrontRbm(
-        rng.normal(0, 0.05, (size, hidden)),
-        np.zeros(size),
-        np.zeros(hidden),
-        np.zeros((conditions, size)),
-        np.zeros((conditions, hidden)),
+        rng.normal(0, spread, (size, hidden)).astype(np.float32),
+        *(np.zeros(shape, np.float32) for shape in others),
     )
     steps = epochs * max(4, len(visible) // _BATCH)
     for step in range(steps):
@@ -54,10 +54,10 @@ def contrastive_divergence(
         dreamt = rbm.visible(rng.random(on.shape) < on, given)
         dreamt = sigmoid(dreamt) if binary else dreamt
         dreamt_on = rbm.hidden(dreamt, given)
-        rate = _RATE * (10 if binary else 1) * (1 - step / steps) / _BATCH
-        rbm.w3[:] += rate * (data.T @ on - dreamt.T @ dreamt_on)
-        rbm.a[:] += rate * (data - dreamt).sum(0)
-        rbm.b[:] += rate * (on - dreamt_on).sum(0)
-        rbm.pose_to_a[:] += rate * given.T @ (data - dreamt)
-        rbm.pose_to_b[:] += rate * given.T @ (on - dreamt_on)
+        now = rate * (1 - step / steps) / _BATCH
+        rbm.w3[:] += np.r_[data, dreamt].T @ (now * np.r_[on, -dreamt_on])
+        rbm.a[:] += now * (data - dreamt).sum(0)
+        rbm.b[:] += now * (on - dreamt_on).sum(0)
+        rbm.pose_to_a[:] += now * given.T @ (data - dreamt)
+        rbm.pose_to_b[:] += now * given.T @ (on - dreamt_on)
     return rbm

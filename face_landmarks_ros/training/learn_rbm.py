@@ -1,12 +1,13 @@
 """Algorithm 1 of Wu and Ji: learning the three-way RBM from complete and incomplete data."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from tqdm import trange
 
 from face_landmarks_ros.core.arrays import Array, sigmoid
-from face_landmarks_ros.core.rbm import Evidence, Rbm, State
+from face_landmarks_ros.core.rbm import BinaryRbm, Evidence, Rbm, State, ThreeWay
+from face_landmarks_ros.training.recipe import ShapeModel
 
 _BATCH = 128
 _MEAN_FIELD_UPDATES = 5
@@ -23,16 +24,44 @@ class RbmData(NamedTuple):
     basis_index: Array  # (n,)
     bases: Array  # (few, rows, k)
 
-
-def random_rbm(rng: np.random.Generator, x: int, y: int, h1: int, factors: int, h2: int) -> Rbm:
-    """A model of the given sizes that is close to a standard Gaussian over x."""
-    shapes = ((x, factors), (y, factors), (h1, factors), (x, h2))
-    wx, wy, wh, w2 = (rng.normal(0, 0.03, shape).astype(np.float32) for shape in shapes)
-    cx, cy, b1, b2 = (np.zeros(size, np.float32) for size in (x, y, h1, h2))
-    return Rbm(wx, wy, wh, w2, cx - w2.sum(1) / 2, cy, b1, b2, np.ones(x, np.float32))
+    def evidence(self, rbm: Rbm, rows: Array) -> Evidence:
+        used, which = np.unique(self.basis_index[rows], return_inverse=True)
+        shared = rbm.evidence(self.bases[used], np.zeros(self.bases[used].shape[:2], np.float32))
+        pull = self.measured[rows, None] @ self.bases[self.basis_index[rows]]
+        return Evidence(pull, shared.covariance[which], shared.root[which])
 
 
-def data_expectation(rbm: Rbm, x: Array, y: Array) -> State:
+class CodedData(NamedTuple):
+    """The codes of shapes, of their frontal forms or NaN, and of their measurements."""
+
+    x: Array
+    y: Array
+    measured: Array
+
+    def evidence(self, rbm: BinaryRbm, rows: Array) -> Array:
+        return rbm.evidence(self.measured[rows])
+
+
+def random_top(
+    rng: np.random.Generator, x: int, y: int, sizes: ShapeModel, spread: float = 0.03
+) -> dict[str, Array]:
+    """The parameters of the top two layers, with which they add little to x."""
+    shapes = ((x, sizes.factors), (y, sizes.factors), (sizes.h1, sizes.factors), (x, sizes.h2))
+    wx, wy, wh, w2 = (rng.normal(0, spread, shape).astype(np.float32) for shape in shapes)
+    cy, b1, b2 = (np.zeros(size, np.float32) for size in (y, sizes.h1, sizes.h2))
+    return {
+        "wx": wx,
+        "wy": wy,
+        "wh": wh,
+        "w2": w2,
+        "cx": -w2.sum(1) / 2,
+        "cy": cy,
+        "b1": b1,
+        "b2": b2,
+    }
+
+
+def data_expectation(rbm: ThreeWay[Any], x: Array, y: Array) -> State:
     """Steps a and b: the hidden units given the data, by mean field (14 to 16) where y is NaN."""
     missing = np.isnan(y)
     guess = np.where(missing, sigmoid(rbm.cy), y)
@@ -42,9 +71,10 @@ def data_expectation(rbm: Rbm, x: Array, y: Array) -> State:
     return State(x, guess, sigmoid(rbm.h1_logits(x, guess)), sigmoid(rbm.h2_logits(x)))
 
 
-def energy_slopes(rbm: Rbm, state: State) -> dict[str, Array]:
+def energy_slopes(rbm: ThreeWay[Any], state: State, measured: Array) -> dict[str, Array]:
     """The mean of -dE/dtheta over some states, for each parameter: a term of equation 13."""
-    x, y, h1, h2 = (units.reshape(-1, units.shape[-1]) for units in state)
+    count = state.x[..., 0].size
+    x, y, h1, h2 = (units.reshape(count, units.shape[-1]) for units in state)
     from_x, from_y, from_h1 = x @ rbm.wx, y @ rbm.wy, h1 @ rbm.wh
     sums = {
         "wx": x.T @ (from_y * from_h1),
@@ -55,12 +85,14 @@ def energy_slopes(rbm: Rbm, state: State) -> dict[str, Array]:
         "cy": y.sum(0),
         "b1": h1.sum(0),
         "b2": h2.sum(0),
-        "precision": -(x * x).sum(0) / 2,
     }
-    return {name: total / len(x) for name, total in sums.items()}
+    sums |= {"precision": -(x * x).sum(0) / 2} if isinstance(rbm, Rbm) else {"w1": measured.T @ x}
+    return {name: total / count for name, total in sums.items()}
 
 
-def learn_rbm(rbm: Rbm, data: RbmData, rng: np.random.Generator, epochs: int) -> None:
+def learn_rbm(
+    rbm: Any, data: RbmData | CodedData, rng: np.random.Generator, epochs: int, rate: float = _RATE
+) -> None:
     """Raise the conditional likelihood in place, with a persistent chain for each datum."""
     count = len(data.x)
     chains = State(*(each[:, None] for each in rbm.first_state(rbm.noise(rng, count))))
@@ -68,24 +100,20 @@ def learn_rbm(rbm: Rbm, data: RbmData, rng: np.random.Generator, epochs: int) ->
     for epoch in trange(epochs, desc="shape model", mininterval=5):
         order = rng.permutation(count)
         for rows in np.array_split(order, max(1, count // _BATCH)):
-            used, which = np.unique(data.basis_index[rows], return_inverse=True)
-            shared = rbm.evidence(
-                data.bases[used], np.zeros(data.bases[used].shape[:2], np.float32)
-            )
-            pull = data.measured[rows, None] @ data.bases[data.basis_index[rows]]
-            evidence = Evidence(pull, shared.covariance[which], shared.root[which])
+            evidence, measured = data.evidence(rbm, rows), data.measured[rows]
             state = State(*(units[rows] for units in chains))
             for _ in range(3):  # step c
                 state = rbm.sweep(state, evidence, rbm.noise(rng, len(rows), 1))
             for units, new in zip(chains, state, strict=True):
                 units[rows] = new
-            wanted = energy_slopes(rbm, data_expectation(rbm, data.x[rows], data.y[rows]))
-            got = energy_slopes(rbm, state._replace(h2=sigmoid(rbm.h2_logits(state.x))))
+            wanted = energy_slopes(rbm, data_expectation(rbm, data.x[rows], data.y[rows]), measured)
+            got = energy_slopes(rbm, state._replace(h2=sigmoid(rbm.h2_logits(state.x))), measured)
             for name in wanted:  # step d
                 parameter = getattr(rbm, name)
                 slope = wanted[name] - got[name] - _WEIGHT_DECAY * parameter * name.startswith("w")
-                parameter += _RATE * (1 - epoch / epochs) * adam.direction(name, slope)
-            np.maximum(rbm.precision, 0.1, out=rbm.precision)
+                parameter += rate * (1 - epoch / epochs) * adam.direction(name, slope)
+            if isinstance(rbm, Rbm):
+                np.maximum(rbm.precision, 0.1, out=rbm.precision)
 
 
 class _Adam:

@@ -7,18 +7,25 @@ import numpy as np
 from face_landmarks_ros.core import geometry, markup
 from face_landmarks_ros.core.arrays import Array, as_complex, as_flat
 from face_landmarks_ros.core.cascade import Measurement
+from face_landmarks_ros.core.coded_refinement import CodedRefiner
+from face_landmarks_ros.core.rbm import Rbm
 from face_landmarks_ros.core.refinement import Refiner
-from face_landmarks_ros.training.augment import TRACKED, Augmenter, lower_lid
+from face_landmarks_ros.training.augment import TRACKED, Augmenter
 from face_landmarks_ros.training.data import Photo
 from face_landmarks_ros.training.learn_head import frontal_points
-from face_landmarks_ros.training.learn_rbm import RbmData, learn_rbm, random_rbm
-from face_landmarks_ros.training.shapes import principal_axes
+from face_landmarks_ros.training.learn_rbm import RbmData, learn_rbm, random_top
+from face_landmarks_ros.training.papers.coded_shapes import learn_coded_refiner
+from face_landmarks_ros.training.recipe import Recipe
+from face_landmarks_ros.training.shapes import levelled, principal_axes
 from face_landmarks_ros.training.trials import Trials
+from face_landmarks_ros.training.warps import lower_lid
 
-_X, _H1, _FACTORS, _H2 = 52, 32, 32, 96
+_X = 32
+# Detail is kept up to the first of these axes, and half of it at the second.
+_DETAILS, _HALF_KEPT = 80, 50
 # y codes each main axis of the frontal shape by which of these quantiles it exceeds.
 _Y_AXES, _Y_QUANTILES = 10, (0.2, 0.5, 0.8)
-_TRUSTS = (0.5, 0.7, 1.0, 1.4, 2.0, 2.8)
+_TRUSTS = (0.35, 0.5, 0.7, 1.0, 1.4, 2.0, 2.8)
 _BASES = 48
 # Photos hardly show winks, so a model of them would tie the lids together. Each lid is therefore
 # moved at random, by about this many times its opening.
@@ -26,18 +33,31 @@ _LID_FREEDOM = 1.3
 
 
 def learn_refiner(
-    photos: list[Photo], level: Trials, reference: Array, augment: Augmenter, epochs: int
-) -> Refiner:
+    photos: list[Photo], level: Trials, reference: Array, augment: Augmenter, recipe: Recipe
+) -> Refiner | CodedRefiner | None:
     """Learn shapes from the photos, and how far to trust measurements from held-out trials."""
-    rng = augment.rng
-    shapes, frontal = _examples(photos, reference, augment)
-    mean, axes, spreads = principal_axes(as_flat(shapes), _X)
+    rng, kind = augment.rng, recipe.shape_model.x
+    if kind == "none":
+        return None
+    lid_freedom = _LID_FREEDOM if recipe.landmarks else 0  # only those networks are taught winks
+    shapes, frontal = _examples(photos, reference, augment, lid_freedom)
+    if kind == "binary":
+        return learn_coded_refiner(shapes, frontal, level, reference, recipe, rng)
+    mean, axes, spreads = principal_axes(as_flat(shapes), _DETAILS)
+    detail = axes[:, _X:] / np.sqrt(1 + (spreads[_HALF_KEPT] / spreads[_X:]) ** 4)
+    axes, spreads = axes[:, :_X], spreads[:_X]
+    # What x cannot express is filled in as the first labellers, unmirrored, would have it.
+    own = levelled(np.array([photo.shape for photo in photos if not photo.labellers]), reference)
+    habit = as_flat(own).mean(0) - mean
+    mean = mean + habit - axes @ (habit @ axes)
     x = (as_flat(shapes) - mean) @ axes / spreads
     y = _code(frontal, reference)
-    rbm = random_rbm(rng, _X, y.shape[1], _H1, _FACTORS, _H2)
+    rbm = Rbm(
+        **random_top(rng, _X, y.shape[1], recipe.shape_model), precision=np.ones(_X, np.float32)
+    )
     basis = (axes * spreads).reshape(markup.POINTS, 2, _X)
     refiner = _best_trust(
-        Refiner(mean.view(np.complex64), basis, np.ones(1, np.float32), rbm), level
+        Refiner(mean.view(np.complex64), basis, detail, np.ones(1, np.float32), rbm), level
     )
 
     # The networks have memorised these photos, so their measurements of them are too good. Each
@@ -50,11 +70,11 @@ def learn_refiner(
     measured = rng.standard_normal((len(x), 2 * markup.POINTS), np.float32)
     for number, whitened in enumerate(bases):
         measured[index == number] += x[index == number] @ whitened.T
-    learn_rbm(rbm, RbmData(x, y, measured, index, bases), rng, epochs)
+    learn_rbm(rbm, RbmData(x, y, measured, index, bases), rng, recipe.shape_model_epochs)
     return _best_trust(refiner, level)
 
 
-def refined(refiner: Refiner, trials: Trials) -> Array:
+def refined(refiner: Refiner | CodedRefiner, trials: Trials) -> Array:
     """The trials' shapes after one round of refinement."""
     batches = (slice(first, first + 256) for first in range(0, len(trials.weight), 256))
     return np.concatenate(
@@ -67,7 +87,9 @@ def _best_trust(refiner: Refiner, level: Trials) -> Refiner:
     return min(options, key=lambda each: level.errors(refined(each, level)) @ level.weight)
 
 
-def _examples(photos: list[Photo], reference: Array, augment: Augmenter) -> tuple[Array, Array]:
+def _examples(
+    photos: list[Photo], reference: Array, augment: Augmenter, lid_freedom: float
+) -> tuple[Array, Array]:
     """Shapes in nearly level windows, and their frontal shapes or NaN."""
     unknown = np.full(markup.POINTS, np.nan, np.complex64)
     pairs = []
@@ -78,7 +100,7 @@ def _examples(photos: list[Photo], reference: Array, augment: Augmenter) -> tupl
             shape = geometry.to_window(photo.shape, augment.jittered(level, TRACKED))
             frontal = unknown if points is None else as_complex(points[:, :2])
             for eye in (markup.RIGHT_EYE, markup.LEFT_EYE):
-                lower_lid(shape[eye], augment.rng.normal(0, _LID_FREEDOM))
+                lower_lid(shape[eye], augment.rng.normal(0, lid_freedom))
             pair = np.array([shape, frontal], np.complex64)
             pairs.append(markup.mirrored(pair) if augment.chance(0.5) else pair)
     shapes, frontals = np.swapaxes(pairs, 0, 1)

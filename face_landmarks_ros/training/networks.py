@@ -1,58 +1,153 @@
-"""Training the two networks, each with a checkpoint that belongs to its data and schedule."""
+"""Training the networks, each with a checkpoint that belongs to its data and settings."""
 
 import hashlib
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
+from torch import nn
 
+from face_landmarks_ros.core import geometry
 from face_landmarks_ros.core.arrays import Array
-from face_landmarks_ros.training.data import Split
+from face_landmarks_ros.core.cascade import Starts
+from face_landmarks_ros.core.models import DEFAULT_PLAN, Plan
+from face_landmarks_ros.core.pixels import crop
+from face_landmarks_ros.training.data import Data, Split
 from face_landmarks_ros.training.detector_batches import DetectorBatches
 from face_landmarks_ros.training.detector_net import DetectorLoss, DetectorNet
+from face_landmarks_ros.training.export import Fitter
 from face_landmarks_ros.training.landmark_batches import LandmarkBatches
 from face_landmarks_ros.training.landmark_loss import LandmarkLoss
 from face_landmarks_ros.training.landmark_net import LandmarkNet
-from face_landmarks_ros.training.optimise import optimise
-from face_landmarks_ros.training.recipe import Recipe, Schedule
+from face_landmarks_ros.training.optimise import MakeBatch, optimise, save_whole
+from face_landmarks_ros.training.papers import hog_cascade, learn_patches, patch_net
+from face_landmarks_ros.training.recipe import HogCascade, PatchDetectors, Recipe, Schedule
 from face_landmarks_ros.training.shapes import levelled, starting_shapes
+from face_landmarks_ros.training.teacher import taught
+from face_landmarks_ros.training.weights import Origin
+
+_MULTI_POSE_PLAN = Plan(np.array(False), DEFAULT_PLAN.rounds, DEFAULT_PLAN.settled)
+_WU_JI_PLAN = Plan(np.array(True), np.array(10), np.array(0.004))
 
 
-def starts_of(split: Split) -> Array:
-    """The cascade's starting shapes for this data."""
-    shapes = np.array([photo.shape for photo in split.fitted.photos])
-    return starting_shapes(levelled(shapes, split.reference))
+@dataclass
+class Networks:
+    """Trains a recipe's networks, or finishes doing so."""
 
+    split: Split
+    recipe: Recipe
+    work: Path
+    origin: Origin | None = None
+    device: torch.device = field(default_factory=lambda: torch.device("cpu"))
+    losses: dict[str, Array] = field(default_factory=dict)  # rows of step and loss, by network
 
-def train_landmarks(split: Split, recipe: Recipe, work: Path) -> LandmarkNet:
-    """Train the feature map, the cascade and the local detectors, or finish doing so."""
-    torch.manual_seed(recipe.seed)
-    net = LandmarkNet()
-    batches = LandmarkBatches(split.fitted, split.reference, starts_of(split))
-    checkpoint = work / f"landmarks-{_fingerprint(split, recipe, recipe.landmarks)}.pt"
-    loss = LandmarkLoss(net, bfloat16=recipe.bfloat16)
-    optimise(loss, batches, recipe.landmarks, recipe, checkpoint)
-    return net
+    def fitter(self) -> Fitter:
+        """What fits the points, of whichever kind the recipe names."""
+        torch.manual_seed(self.recipe.seed)
+        if self.recipe.hog_cascade:
+            return self._hog_cascade(self.recipe.hog_cascade)
+        if self.recipe.patch_detectors:
+            return self._patch_detectors(self.recipe.patch_detectors)
+        assert self.recipe.landmarks
+        return self._landmarks(self.recipe.landmarks)
 
+    def detector(self) -> DetectorNet:
+        """The face detector."""
+        torch.manual_seed(self.recipe.seed)
+        loss = DetectorLoss(DetectorNet(), bfloat16=self.recipe.bfloat16)
+        self._descend(
+            "detector",
+            loss,
+            self.recipe.detector,
+            lambda: DetectorBatches(self._data(faces=False), self.split.reference),
+        )
+        return loss.net
 
-def train_detector(split: Split, recipe: Recipe, work: Path) -> DetectorNet:
-    """Train the face detector, or finish doing so."""
-    torch.manual_seed(recipe.seed)
-    net = DetectorNet()
-    batches = DetectorBatches(split.fitted, split.reference)
-    checkpoint = work / f"detector-{_fingerprint(split, recipe, recipe.detector)}.pt"
-    loss = DetectorLoss(net, bfloat16=recipe.bfloat16)
-    optimise(loss, batches, recipe.detector, recipe, checkpoint)
-    return net
+    def _landmarks(self, schedule: Schedule) -> Fitter:
+        fitted, reference, poses = self.split.fitted, self.split.reference, self._poses()
+        labellers = max(photo.labellers for photo in fitted.photos) + 2  # and the earlier models
+        loss = LandmarkLoss(LandmarkNet(), labellers, bfloat16=self.recipe.bfloat16)
+        self._descend(
+            "landmarks",
+            loss,
+            schedule,
+            lambda: LandmarkBatches(self._data(faces=True), reference, poses),
+        )
+        batch = LandmarkBatches(fitted, reference, poses)(np.random.default_rng(0), 256)
+        starts = Starts.rolled(reference, poses)
+        return Fitter(loss.net, starts, DEFAULT_PLAN, batch.crops.numpy(), quantisable=True)
 
+    def _hog_cascade(self, settings: HogCascade) -> Fitter:
+        net = hog_cascade.HogNet(settings)
+        starts = hog_cascade.triangle_starts(self.split, settings.poses)
+        seed = self.recipe.seed
+        self._once(
+            net, settings, lambda: hog_cascade.fit_hog_net(net, self.split, starts, settings, seed)
+        )
+        crops = self._crops(hog_cascade.CROP_SIZE)
+        return Fitter(net, starts, _MULTI_POSE_PLAN, crops, quantisable=False)
 
-def _fingerprint(split: Split, recipe: Recipe, schedule: Schedule) -> str:
-    """Changes with anything that would make an earlier checkpoint the wrong one to resume."""
-    digest = hashlib.sha256(repr((schedule, recipe.seed)).encode())
-    for photo in split.fitted.photos:
-        for part in (photo.image, photo.shape[photo.labelled], np.array(photo.weight)):
-            digest.update(part.tobytes())
-    for scene in split.fitted.scenes + split.fitted.backgrounds:
-        for part in (scene.image, scene.boxes, scene.clear):
-            digest.update(part.tobytes())
-    return digest.hexdigest()[:8]
+    def _patch_detectors(self, settings: PatchDetectors) -> Fitter:
+        net, seed = patch_net.PatchNet(settings), self.recipe.seed
+        self._once(
+            net,
+            settings,
+            lambda: learn_patches.fit_responses(net.features, self.split, settings, seed),
+        )
+        starts = Starts(self.split.reference, self._poses()[:1], np.zeros(1))
+        crops = self._crops(patch_net.CROP_SIZE)
+        return Fitter(net, starts, _WU_JI_PLAN, crops, quantisable=settings.features == "dbm")
+
+    def _poses(self) -> Array:
+        shapes = np.array([photo.shape for photo in self.split.fitted.photos])
+        return starting_shapes(levelled(shapes, self.split.reference))
+
+    def _crops(self, size: int) -> Array:
+        photos, reference = self.split.fitted.photos[:8], self.split.reference
+        return np.array(
+            [crop(p.image, geometry.level_windows(p.shape, reference), size) for p in photos]
+        )
+
+    def _data(self, *, faces: bool) -> Data:
+        fitted = self.split.fitted
+        return taught(self.origin.models, fitted, faces=faces) if self.origin else fitted
+
+    def _descend(
+        self,
+        name: str,
+        loss: LandmarkLoss | DetectorLoss,
+        schedule: Schedule,
+        batches: Callable[[], MakeBatch],
+    ) -> None:
+        if self.origin:
+            self.origin.initialise(name, loss.net)
+        checkpoint = self._checkpoint(name, schedule)
+        self.losses[name] = optimise(loss, batches, schedule, self.recipe, checkpoint, self.device)
+
+    def _once(self, net: nn.Module, settings: object, fit: Callable[[], None]) -> None:
+        """Fit a network that takes only minutes, unless an earlier run has."""
+        checkpoint = self._checkpoint("landmarks", settings)
+        if not checkpoint.exists():
+            fit()
+            save_whole(net.state_dict(), checkpoint)
+        net.load_state_dict(torch.load(checkpoint, weights_only=True))
+        net.eval()
+
+    def _checkpoint(self, name: str, settings: object) -> Path:
+        """Changes with anything that would make an earlier checkpoint the wrong one to resume."""
+        digest = hashlib.sha256(repr((settings, self.recipe.seed)).encode())
+        data = self.split.fitted
+        parts: list[tuple[Any, ...]] = [
+            *((p.image, p.shape[p.labelled], p.weight, p.labellers) for p in data.photos),
+            *((scene.image, scene.boxes, scene.clear) for scene in data.scenes + data.backgrounds),
+        ]
+        if self.origin:
+            digest.update(self.origin.weights)
+            parts += [(portrait.image, portrait.weight) for portrait in data.portraits]
+        for part in itertools.chain.from_iterable(parts):
+            digest.update(np.asarray(part).tobytes())
+        return self.work / f"{name}-{digest.hexdigest()[:8]}.pt"

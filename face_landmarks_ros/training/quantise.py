@@ -1,5 +1,6 @@
 """Turning the convolutions of a graph to 8-bit integers, which nearly halves their time."""
 
+import itertools
 import logging
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -26,6 +27,9 @@ def quantised(graph: bytes, examples: Array, *, float_layers: tuple[int, ...] = 
     convolutions = [node.name for node in nodes if node.op_type == "Conv"]
     # The quantiser merges a ReLU into the layer before, even if that layer is an output too.
     kept = [n.name for n in nodes if n.op_type == "Relu" and n.input[0] in original.outputs]
+    # The normalisation before the first layer needs its precision.
+    early = itertools.takewhile(lambda node: node.op_type != "Conv", nodes)
+    kept += [node.name for node in early if node.op_type == "Add"]
     batches = np.array_split(examples, len(examples) // 16 + 1)
     feeds = ({original.inputs[0]: batch} for batch in batches)
     logging.disable(logging.WARNING)  # advice on preparing graphs, which the export has done
@@ -37,7 +41,15 @@ def quantised(graph: bytes, examples: Array, *, float_layers: tuple[int, ...] = 
                 path,
                 path,
                 SimpleNamespace(get_next=lambda: next(feeds, None)),
-                op_types_to_quantize=["Add", "Conv", "Relu", "Resize"],
+                op_types_to_quantize=[
+                    "Add",
+                    "Concat",
+                    "Conv",
+                    "Relu",
+                    "Reshape",
+                    "Sigmoid",
+                    "Transpose",
+                ],
                 nodes_to_exclude=kept + [convolutions[index] for index in float_layers],
                 per_channel=True,
                 reduce_range=True,

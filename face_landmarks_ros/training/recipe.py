@@ -1,23 +1,37 @@
-"""The recipe file: which data to train on, and for how long."""
+"""The recipe file: which data to train on, which models, and for how long."""
 
 import dataclasses
+import types
 import typing
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import yaml
 
 from face_landmarks_ros.core.errors import InputError
-from face_landmarks_ros.media.labels import read_text
+from face_landmarks_ros.media.files import read_text
+
+Count = Annotated[int, "may be zero"]
 
 
 @dataclass(frozen=True)
 class FaceFolder:
-    """A folder of pictures with ``.pts`` files."""
+    """A folder of pictures with ``.pts`` files, or an imglab or COCO file."""
 
     folder: str
     # How often its faces are drawn, against those of the other folders.
+    weight: float = 1.0
+    # Folders that were labelled by other rules or tools than the first get another name here.
+    labellers: str = ""
+
+
+@dataclass(frozen=True)
+class PortraitFolder:
+    """A folder of pictures without labels, each with a face in its middle."""
+
+    folder: str
     weight: float = 1.0
 
 
@@ -31,12 +45,42 @@ class SceneFolder:
 
 @dataclass(frozen=True)
 class Schedule:
-    """The length of one network's training."""
+    """The length of one network's training. No steps keep it as ``--from`` gives it."""
 
-    steps: int
+    steps: Count
     batch: int = 64
     learning_rate: float = 0.003
     weight_decay: float = 0.08
+
+
+@dataclass(frozen=True)
+class HogCascade:
+    """The multiple-pose paper's cascade."""
+
+    poses: int = 7  # 1 is plain SDM, from the mean shape
+    cells: tuple[int, ...] = (12, 8, 6, 4)  # a stage for each; even numbers of pixels
+    views: int = 12  # of each face
+    ridge: float = 0.03
+
+
+@dataclass(frozen=True)
+class PatchDetectors:
+    """Wu and Ji's local detectors."""
+
+    features: Literal["sift", "hog", "dbm"] = "dbm"
+    classifier: Literal["logistic", "network"] = "network"
+    layers: tuple[int, ...] = (1000, 1000, 800)  # the Gaussian-binary RBM's, and the DBM's
+    steps: int = 3000
+
+
+@dataclass(frozen=True)
+class ShapeModel:
+    """The three-way RBM. Without h1 it is a conditional RBM, and without h2 the three-way part."""
+
+    x: Literal["gaussian", "binary", "none"] = "gaussian"
+    h1: Count = 32
+    factors: Count = 32
+    h2: Count = 96
 
 
 @dataclass(frozen=True)
@@ -45,46 +89,112 @@ class Recipe:
 
     faces: tuple[FaceFolder, ...]
     backgrounds: tuple[str, ...]
-    landmarks: Schedule
     detector: Schedule
+    # One of these three says what fits the points.
+    landmarks: Schedule | None = None
+    hog_cascade: HogCascade | None = None
+    patch_detectors: PatchDetectors | None = None
+    shape_model: ShapeModel = ShapeModel()
     scenes: tuple[SceneFolder, ...] = ()
+    # Used when training goes on from earlier models, which label them.
+    unlabelled: tuple[PortraitFolder, ...] = ()
     # The share of people and scenes that no network sees, kept for ranking and confidence.
     held_out: float = 0.08
-    # How many altered views of each held-out face those are fitted on.
+    # How many altered views of each held-out face those are fitted on, and how many scenes.
     views: int = 8
+    scored_scenes: int = 3000
     shape_model_epochs: int = 60
     quantise: bool = True
     bfloat16: bool = False
     compile: bool = False
-    seed: int = 0
+    seed: Count = 0
 
 
-def read_recipe(path: Path) -> Recipe:
-    """Read a recipe from YAML, refusing unknown keys and wrong values."""
+def read_recipe(path: Path, changes: Sequence[str] = ()) -> Recipe:
+    """Read a recipe from YAML, with ``key.key=value`` changes. What is wrong is refused."""
     try:
-        recipe: Recipe = _parse(Recipe, yaml.safe_load(read_text(path)), str(path))
+        content = yaml.safe_load(read_text(path))
+        for change in changes:
+            keys, equals, value = change.partition("=")
+            if not equals:
+                raise InputError(f"--set takes KEY=VALUE, not {change!r}")
+            content = _changed(content, keys.strip().split("."), yaml.safe_load(value))
     except yaml.YAMLError as error:
         raise InputError(f"{path}: not valid YAML: {error}") from error
-    if not recipe.faces or not recipe.backgrounds:
-        raise InputError(f"{path}: 'faces' and 'backgrounds' each need at least one folder")
-    if not 0 < recipe.held_out < 1:
-        raise InputError(f"{path}: held_out must lie between 0 and 1, not {recipe.held_out}")
+    recipe: Recipe = _parse(Recipe, content, str(path))
+    if fault := _fault(recipe):
+        raise InputError(f"{path}: {fault}")
     return recipe
 
 
+def quickened(recipe: Recipe) -> Recipe:
+    """A recipe of the same kind that takes seconds, to try the data and the installation."""
+
+    def brief(schedule: Schedule) -> Schedule:
+        return replace(schedule, steps=min(schedule.steps, 20), batch=8)
+
+    cascade, patches = recipe.hog_cascade, recipe.patch_detectors
+    return replace(
+        recipe,
+        detector=brief(recipe.detector),
+        landmarks=recipe.landmarks and brief(recipe.landmarks),
+        hog_cascade=cascade and replace(cascade, cells=cascade.cells[:3], views=4),
+        patch_detectors=patches and replace(patches, layers=(32,) * len(patches.layers), steps=50),
+        held_out=0.2,
+        views=2,
+        scored_scenes=4,
+        shape_model_epochs=2,
+        bfloat16=False,
+        compile=False,
+    )
+
+
+def _fault(recipe: Recipe) -> str | None:
+    cascade, patches = recipe.hog_cascade, recipe.patch_detectors
+    if not recipe.faces or not recipe.backgrounds:
+        return "'faces' and 'backgrounds' each need at least one folder"
+    if not any(faces.weight for faces in recipe.faces):
+        return "some folder of 'faces' needs a weight above 0"
+    if not 0 < recipe.held_out < 1:
+        return f"held_out must lie between 0 and 1, not {recipe.held_out}"
+    if sum(map(bool, (recipe.landmarks, cascade, patches))) != 1:
+        return "give exactly one of 'landmarks', 'hog_cascade' and 'patch_detectors'"
+    if cascade and (not cascade.cells or any(cell % 2 or cell > 40 for cell in cascade.cells)):
+        return f"cells must be even numbers up to 40, not {list(cascade.cells)}"
+    if cascade and not cascade.ridge:
+        return "ridge must be above 0"
+    if patches and patches.classifier == "network" and patches.features != "dbm":
+        return f"the classifier for {patches.features} features must be 'logistic'"
+    return "layers must not be empty" if patches and not patches.layers else None
+
+
+def _changed(content: object, keys: list[str], value: object) -> object:
+    if not keys:
+        return value
+    record = content if isinstance(content, dict) else {}
+    return record | {keys[0]: _changed(record.get(keys[0]), keys[1:], value)}
+
+
 def _parse(kind: Any, value: object, where: str) -> Any:
+    origin, parts = typing.get_origin(kind), typing.get_args(kind)
     if dataclasses.is_dataclass(kind):
         return _parse_record(kind, value, where)
-    if typing.get_origin(kind) is tuple:
+    if origin is types.UnionType:
+        return None if value is None else _parse(parts[0], value, where)
+    if origin is tuple:
         if not isinstance(value, list):
             raise InputError(f"{where}: expected a list, not {value!r}")
-        return tuple(_parse(typing.get_args(kind)[0], item, where) for item in value)
+        return tuple(_parse(parts[0], item, where) for item in value)
+    if origin is Literal:
+        if value not in parts:
+            raise InputError(f"{where}: expected one of {', '.join(parts)}, not {value!r}")
+        return value
+    kind, least = (int, 0) if kind is Count else (kind, int(kind is int))
     try:
         # Going through text accepts 1e-3, which YAML reads as a string, and refuses 2.5 steps.
         parsed = {"True": True, "False": False}[str(value)] if kind is bool else kind(str(value))
     except (KeyError, ValueError):
         raise InputError(f"{where}: expected {kind.__name__}, not {value!r}") from None
-    least = 1 if kind is int and not where.endswith("seed") else 0
     if kind in (int, float) and not least <= parsed < float("inf"):
         raise InputError(f"{where}: must be at least {least}, not {value}")
     return parsed

@@ -9,7 +9,7 @@ from tqdm import tqdm
 from face_landmarks_ros.core import geometry
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.cascade import Cascade, Maps
-from face_landmarks_ros.core.detector import Detector
+from face_landmarks_ros.core.detector import Detector, Thresholds
 from face_landmarks_ros.core.graphs import Graph
 from face_landmarks_ros.core.pixels import to_crop_pixels
 from face_landmarks_ros.core.search import EARLY_STAGES, launch
@@ -20,7 +20,9 @@ from face_landmarks_ros.training.data import Data, Scene
 _VIEW_SIZE = 288
 _MAX_VIEWS = 6000
 STEADY = Jitter(0.025, 0.025, 2.0)
-_FALSE_FINDS_PER_SCENE = 0.6
+# False finds per scene, from the clear threshold and from the faint one.
+_FALSE_FINDS = (0.5, 2.5)
+_LOWEST_THRESHOLD = np.array(0.15)
 
 
 class View(NamedTuple):
@@ -76,7 +78,8 @@ def try_starts(
     found, _ = detector.find(view.image, Settings(min_face_size=_VIEW_SIZE // 4))
     found = found[geometry.same_place(found, true[None])[:, 0]]
     window = found[0] if len(found) else augment.jittered(true, Jitter(0.1, DETECTED.scale, 0))
-    windows, maps, early = launch(cascade, view.image, window[None], Settings().starts)
+    starts = cascade.starts.first(Settings().starts)
+    windows, maps, early = launch(cascade, view.image, window[None], starts)
     late = cascade.regress(maps, early, slice(EARLY_STAGES, None))
     return _trials(cascade, view, windows, maps, early), _trials(cascade, view, windows, maps, late)
 
@@ -99,7 +102,7 @@ def _trials(cascade: Cascade, view: View, windows: Array, maps: Maps, shapes: Ar
     )
 
 
-def _finds(detector: Detector, scene: Scene) -> tuple[Array, Array, Array, Array]:
+def finds_in(detector: Detector, scene: Scene) -> tuple[Array, Array, Array, Array]:
     """A scene's windows and chances, and which of them are clear faces and which are none."""
     windows, chances = detector.find(scene.image, Settings())
     overlaps = geometry.overlaps(geometry.face_boxes(windows), scene.boxes)
@@ -107,20 +110,25 @@ def _finds(detector: Detector, scene: Scene) -> tuple[Array, Array, Array, Array
     return windows, chances, best_clear > 0.4, best < 0.1
 
 
-def choose_threshold(graph: Graph, scenes: list[Scene]) -> float:
-    """The lowest detector threshold at which rejecting the false finds still costs little."""
-    detector = Detector(graph, 0.15)
-    finds = (_finds(detector, scene) for scene in scenes)
-    false = np.sort(np.concatenate([chances[none] for _, chances, _, none in finds]))[::-1]
-    allowed = int(_FALSE_FINDS_PER_SCENE * len(scenes))
-    return min(0.9, float(false[allowed])) if allowed < len(false) else 0.15
+def eager_detector(graph: Graph) -> Detector:
+    """A detector with the lowest thresholds that are ever of use."""
+    return Detector(graph, Thresholds(_LOWEST_THRESHOLD, _LOWEST_THRESHOLD))
+
+
+def choose_thresholds(graph: Graph, scenes: list[Scene]) -> Thresholds:
+    """The lowest detector thresholds at which rejecting the false finds still costs little."""
+    finds = (finds_in(eager_detector(graph), scene) for scene in scenes)
+    false = [chances[none] for _, chances, _, none in finds]
+    ranked = np.sort(np.concatenate([*false, [_LOWEST_THRESHOLD]]))[::-1].clip(max=0.9)
+    allowed = np.multiply(_FALSE_FINDS, len(scenes)).astype(int)
+    return Thresholds(*ranked.take(allowed, mode="clip"))
 
 
 def try_scenes(cascade: Cascade, detector: Detector, scenes: list[Scene]) -> tuple[Array, Array]:
     """The appearance features of the fits of a detector's finds, and which are of faces."""
     features, is_face = [], []
     for scene in tqdm(scenes, "scenes", mininterval=5):
-        windows, _, face, none = _finds(detector, scene)
+        windows, _, face, none = finds_in(detector, scene)
         for window, label in list(zip(windows[face | none], face[face | none], strict=True))[:20]:
             level = window[None]
             for _ in range(2):  # as found, and then levelled

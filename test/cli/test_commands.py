@@ -1,4 +1,8 @@
+import csv
 import json
+import signal
+import subprocess
+import sys
 from contextlib import closing
 
 import cv2
@@ -6,19 +10,9 @@ import numpy as np
 import pytest
 from scenes import apart, scene, shape_of, write_labelled
 
-from face_landmarks_ros.cli.main import main
 from face_landmarks_ros.core import markup
 from face_landmarks_ros.evaluation import clips
 from face_landmarks_ros.media.video import Video, VideoWriter
-
-
-@pytest.fixture
-def run(capsys):
-    def command(*arguments):
-        status = main([str(each) for each in arguments])
-        return status, *capsys.readouterr()
-
-    return command
 
 
 def records(output):
@@ -38,7 +32,7 @@ def test_detect_prints_the_librarys_result_and_draws_it(run, tmp_path, landmarke
     assert status == 0
     assert apart(record["faces"][0]["points"], face.points) < 0.01
     assert record["faces"][0]["pose"]["angles"] == pytest.approx(face.pose.angles, abs=0.01)
-    assert len(record["faces"][0]["candidates"]) == 5
+    assert len(record["faces"][0]["candidates"]) == 3
     x, y = np.rint(face.points[8]).astype(int)
     _, green, red = cv2.imread(str(tmp_path / "a.landmarks.jpg"))[y, x].astype(int)
     assert green > red + 15
@@ -117,7 +111,7 @@ def test_the_ablations_default_is_the_real_pipeline(run, tmp_path, landmarker, a
     assert status == 0
     assert figures["clean nme"]["default"] < 0.01 < figures["clean nme"]["local detectors alone"]
     assert figures["occluded nme"]["default"] > 0.1
-    assert len(figures["rolled failures"]) == 8
+    assert len(figures["rolled failures"]) == 10
 
 
 def test_a_video_that_is_cut_short_gives_its_frames_and_an_error(run, tmp_path, astronaut):
@@ -142,3 +136,60 @@ def test_evaluate_counts_true_missed_and_false_finds(run, tmp_path, astronaut):
     )
     assert (listed["faces"], listed["recall"], listed["false_finds"]) == (2, 50, 0)
     assert unlisted["false_finds"] == 1
+
+
+def test_csv_has_the_json_values_and_no_formula(run, tmp_path, monkeypatch, astronaut):
+    monkeypatch.chdir(tmp_path)
+    cv2.imwrite("=1+1, a.png", astronaut.image)
+    (face,) = records(run("detect", ".")[1])[0]["faces"]
+    (row,) = csv.DictReader(run("detect", ".", "--format", "csv")[1].splitlines())
+    assert row["source"] == "./=1+1, a.png"
+    values = [float(row[key]) for key in ("x67", "y67", "confidence67", "yaw", "bottom")]
+    angles = face["pose"]["angles"]
+    assert values == [*face["points"][67], face["confidence"][67], angles[1], face["box"][3]]
+
+
+def test_pts_files_are_labels_again_and_replace_nobodys(run, tmp_path, astronaut):
+    cv2.imwrite(str(tmp_path / "a.b.png"), clips.crowd(astronaut, 2, clips.VGA))
+    assert [run("detect", tmp_path, "--pts", tmp_path)[0] for _ in range(2)] == [0, 0]
+    figures = json.loads(run("evaluate", tmp_path, "--json")[1])[tmp_path.name]
+    assert (figures["faces"], figures["nme"]) == (2, pytest.approx(0, abs=0.01))
+    (tmp_path / "a.b.pts").write_text("corrected")
+    status, _, errors = run("detect", tmp_path, "--pts", tmp_path)
+    assert (status, (tmp_path / "a.b.pts").read_text()) == (1, "corrected")
+    assert "a.b.pts exists" in errors
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_keeps_what_it_has_written(tmp_path, astronaut, stop):
+    with closing(VideoWriter(tmp_path / "clip.mp4", 30)) as writer:
+        for frame in clips.demo_clip():
+            writer.write(frame)
+    command = [sys.executable, "-m", "face_landmarks_ros", "detect", tmp_path, "--draw", tmp_path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        lines = [process.stdout.readline() for _ in range(10)]  # the rest fill the pipe
+        process.send_signal(stop)
+        lines += process.stdout.readlines()
+    assert process.returncode == 130
+    assert [each["frame"] for each in records("".join(lines))] == list(range(len(lines)))
+    assert len(lines) < 150
+    assert len(lines) - len(list(Video(tmp_path / "clip.landmarks.mp4"))) in (0, 1)
+
+
+def test_evaluate_reports_points_rounds_boxes_and_conditions(run, tmp_path, landmarker, astronaut):
+    shape = shape_of(landmarker.detect(astronaut.image)[0]).copy()
+    shape[8] += 0.1 * abs(np.diff(markup.pupils(shape))[0])
+    write_labelled(tmp_path / "a", astronaut.image, shape)
+
+    def figures(*options):
+        return json.loads(run("evaluate", tmp_path, "--json", *options)[1])
+
+    points = figures("--points")[tmp_path.name]
+    assert [points["point 7"], points["point 8"]] == pytest.approx([0, 10], abs=0.02)
+    rounds = figures("--rounds")["10% noise"]
+    assert rounds["round 0"] > 10 > 2 * rounds["round 3"]
+    assert figures("--box-error", 10)[tmp_path.name]["nme"] < 1.5
+    masked = figures("--condition", "masked")[tmp_path.name]
+    assert masked["confidence_covered"] < masked["confidence_visible"]
+    for condition in ("32-in-vga", "48-in-1080p", "overflowing"):
+        assert figures("--condition", condition)[tmp_path.name]["nme"] < 5

@@ -30,7 +30,7 @@ def test_normalising_removes_a_similarity_and_reports_its_roll(starts, centre, a
     plain, own_turn = geometry.normalised(starts.shapes, starts.reference)
     moved, turn = geometry.normalised(centre + axis * starts.shapes, starts.reference)
     assert moved == pytest.approx(plain, abs=1e-4)
-    assert turn == pytest.approx(own_turn * axis / abs(axis), abs=1e-4)
+    assert np.angle(turn / (own_turn * axis)) == pytest.approx(0, abs=1e-4)
 
 
 @given(places, turns, places)

@@ -1,5 +1,3 @@
-import json
-import shutil
 import subprocess
 import sys
 
@@ -8,10 +6,9 @@ import numpy as np
 import pytest
 from scenes import apart, scene, shape_of
 
-from face_landmarks_ros import InputError, Landmarker, ModelError
+from face_landmarks_ros import InputError, Landmarker
 from face_landmarks_ros.core import markup
 from face_landmarks_ros.core.arrays import as_xy
-from face_landmarks_ros.core.models import SHIPPED
 from face_landmarks_ros.evaluation import clips
 
 
@@ -38,8 +35,15 @@ def test_the_same_image_gives_the_same_result(landmarker, astronaut, face):
         assert np.array_equal(again.detect(astronaut.image)[0].points, face.points)
 
 
+def test_the_rolled_starts_run_when_the_upright_ones_leave_a_doubt(landmarker, astronaut):
+    (found,) = landmarker.fit(scene((astronaut, 320 + 240j, 160, 70)), [(240, 160, 400, 320)])
+    assert [each.start for each in found.candidates] == [0, 1, 2, 3, 4]
+    assert sum(each.chosen for each in found.candidates) == 1
+    assert found.pose.angles[2] == pytest.approx(72, abs=8)
+
+
 def test_starts_are_ranked_and_the_poor_ones_dropped_early(face):
-    assert [each.start for each in face.candidates] == [0, 1, 2, 3, 4]
+    assert [each.start for each in face.candidates] == [0, 3, 4]
     finalists = [each for each in face.candidates if each.stages == 3]
     (chosen,) = (each for each in face.candidates if each.chosen)
     assert len(finalists) == 2
@@ -180,36 +184,6 @@ def test_a_wrong_box_is_refused_with_its_cause(landmarker, astronaut, boxes, cau
 def test_a_wrong_setting_is_refused_with_its_cause(settings, cause):
     with pytest.raises(InputError, match=cause):
         Landmarker(**settings)
-
-
-def edit_manifest(folder, change):
-    manifest = json.loads((folder / "manifest.json").read_text())
-    change(manifest)
-    (folder / "manifest.json").write_text(json.dumps(manifest))
-
-
-@pytest.mark.parametrize(
-    ("damage", "cause"),
-    [
-        (shutil.rmtree, "manifest.json.*No such file"),
-        (lambda folder: (folder / "local.onnx").unlink(), "local.onnx.*No such file"),
-        (lambda folder: (folder / "stage_2.onnx").write_bytes(b"cut"), "stage_2.onnx is damaged"),
-        (lambda folder: (folder / "arrays.npz").write_bytes(b""), "arrays.npz is damaged"),
-        (lambda folder: (folder / "manifest.json").write_text("{"), "manifest.json is damaged"),
-        (lambda folder: (folder / "manifest.json").write_text("[]"), "manifest.json is damaged"),
-        (lambda folder: edit_manifest(folder, lambda m: m.update(format_version=2)), "version 2"),
-        (lambda folder: edit_manifest(folder, lambda m: m["files"].pop("local.onnx")), "lacks"),
-    ],
-)
-def test_a_damaged_model_folder_is_refused_with_its_cause(tmp_path, damage, cause):
-    folder = shutil.copytree(SHIPPED, tmp_path / "models")
-    damage(folder)
-    with pytest.raises(ModelError, match=cause):
-        Landmarker(model=folder)
-
-
-def test_the_shipped_models_are_small():
-    assert sum(path.stat().st_size for path in SHIPPED.iterdir()) <= 6_000_000
 
 
 def test_inference_imports_only_the_core_and_its_three_libraries():

@@ -19,8 +19,8 @@ def test_the_front_rbms_conditional_is_exact():
 
 def test_an_impossible_shape_deviates_far_more_than_a_face(landmarker):
     starts, prior = landmarker.models.cascade.starts, landmarker.models.ranker.prior
-    twisted = starts.shapes[1].copy()
-    twisted[27:36] = starts.shapes[2, 27:36]  # the nose turns one way and the head the other
+    twisted = starts.shapes[3].copy()
+    twisted[27:36] = starts.shapes[4, 27:36]  # the nose turns one way and the head the other
     *faces, impossible = prior.deviation(
         normalised(np.r_[starts.shapes, [twisted]], starts.reference)[0]
     )

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 from face_landmarks_ros.core.arrays import sigmoid
-from face_landmarks_ros.core.rbm import Rbm
+from face_landmarks_ros.core.rbm import BinaryRbm, Rbm
 
 learning = pytest.importorskip("face_landmarks_ros.training.learn_rbm")
+ShapeModel = pytest.importorskip("face_landmarks_ros.training.recipe").ShapeModel
 
 RNG = np.random.default_rng(1)
 SHAPES = {
@@ -98,14 +99,14 @@ def test_the_gradient_for_complete_data_is_exact():
     given = (HIDDEN[0] == y).all(1)
     exact = numeric_slopes(lambda rbm: np.log(weight(rbm, X, *HIDDEN)[given].sum()))
     state = learning.data_expectation(RBM, X[None], y[None])
-    assert_close(learning.energy_slopes(RBM, state), exact, 1e-6)
+    assert_close(learning.energy_slopes(RBM, state, MEASURED), exact, 1e-6)
 
 
 def test_the_mean_field_gradient_for_incomplete_data_is_close():
     exact = numeric_slopes(lambda rbm: np.log(weight(rbm, X, *HIDDEN).sum()))
     state = learning.data_expectation(RBM, X[None], np.full((1, 2), np.nan))
     assert state.y == pytest.approx(sigmoid(RBM.y_logits(state.x, state.h1)), abs=1e-4)
-    assert_close(learning.energy_slopes(RBM, state), exact, 0.03)
+    assert_close(learning.energy_slopes(RBM, state, MEASURED), exact, 0.03)
 
 
 def test_the_chains_estimate_the_gradient_of_the_partition_function():
@@ -114,7 +115,7 @@ def test_the_chains_estimate_the_gradient_of_the_partition_function():
     state = RBM.first_state(RBM.noise(rng, 1, 100_000))
     for _ in range(20):
         state = RBM.sweep(state, EVIDENCE, RBM.noise(rng, 1, 100_000))
-    assert_close(learning.energy_slopes(RBM, state), exact, 0.015)
+    assert_close(learning.energy_slopes(RBM, state, MEASURED), exact, 0.015)
 
 
 def test_learning_on_both_kinds_of_data_raises_the_exact_likelihood():
@@ -133,8 +134,21 @@ def test_learning_on_both_kinds_of_data_raises_the_exact_likelihood():
         fit = np.exp(-((measured[:, None] - GRID @ basis) ** 2).sum(-1) / 2)
         return np.mean(np.log(prior(x)) - np.log(fit @ prior(GRID)))
 
-    rbm = learning.random_rbm(rng, 2, 2, 2, 3, 2)
+    rbm = Rbm(
+        **learning.random_top(rng, 2, 2, ShapeModel(h1=2, factors=3, h2=2)),
+        precision=np.ones(2, "f"),
+    )
     before = likelihood(rbm)
     data = learning.RbmData(x, y, measured, np.zeros(512, int), basis[None])
     learning.learn_rbm(rbm, data, rng, 500)
     assert likelihood(rbm) > before + 0.2
+
+
+def test_the_papers_binary_model_infers_its_exact_posterior_mean():
+    top = {name: getattr(RBM, name) for name in SHAPES}
+    rbm, m = BinaryRbm(**top, w1=np.array([[1.0, -2], [0.5, 1]])), np.array([1.0, 0.3])
+    x = np.array(list(itertools.product([0.0, 1.0], repeat=2)))
+    quadratic = x**2 @ RBM.precision + ((MEASURED - x @ BASIS.T) ** 2).sum(-1)
+    weights = weight(RBM, x[:, None], *HIDDEN).sum(1) * np.exp(quadratic / 2 + x @ (m @ rbm.w1))
+    inferred = rbm.infer(rbm.evidence(m[None]), *rbm.fixed_chains(20000, 20))
+    assert inferred[0] == pytest.approx(np.average(x, 0, weights), abs=0.01)

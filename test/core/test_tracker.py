@@ -25,7 +25,7 @@ def still(astronaut):
 def test_a_tracked_face_needs_one_candidate_and_does_not_drift(landmarker, still):
     tracker = Tracker()
     faces = [tracker.update(still, number / 30)[0] for number in range(100)]
-    assert [len(face.candidates) for face in faces] == [5] + [1] * 99
+    assert [len(face.candidates) for face in faces] == [3] + [1] * 99
     assert apart(faces[-1].points, faces[50].points) < 0.1
     (single,) = landmarker.detect(still)
     assert apart(faces[-1].points, single.points) < 0.01 * markup.eye_distance(shape_of(single))

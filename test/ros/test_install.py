@@ -1,4 +1,4 @@
-"""A colcon build, and the launch files read as far as they can be without ``ros2 launch``."""
+"""Both kinds of colcon build, and the launch files read as far as they can be without ``ros2 launch``."""
 
 import dataclasses
 import os
@@ -11,7 +11,7 @@ import cv2
 import pytest
 import yaml
 from rig import listen
-from scenes import ROOT
+from scenes import ROOT, copy_source
 from sensor_msgs.msg import PointCloud2
 
 from face_landmarks_ros.ros.settings import NodeSettings, ReplaySettings
@@ -20,15 +20,15 @@ PACKAGE = "face_landmarks_ros"
 SETTINGS = {"landmarks_node": NodeSettings, "replay_node": ReplaySettings}
 
 
-@pytest.fixture(scope="module")
-def prefix(tmp_path_factory):
+@pytest.fixture(scope="module", params=[[], ["--symlink-install"]], ids=["copied", "linked"])
+def prefix(tmp_path_factory, request):
     if not shutil.which("colcon"):
         pytest.skip("needs colcon")
     workspace = tmp_path_factory.mktemp("workspace")
-    clutter = shutil.ignore_patterns(".*", "*.egg-info", "build", "install", "log", "*.work")
-    shutil.copytree(ROOT, workspace / "src" / PACKAGE, ignore=clutter)
-    subprocess.run(["colcon", "build"], cwd=workspace, check=True)
-    shutil.rmtree(workspace / "src")
+    copy_source(workspace / "src" / PACKAGE)
+    subprocess.run(["colcon", "build", *request.param], cwd=workspace, check=True)
+    if not request.param:
+        shutil.rmtree(workspace / "src")
     return workspace / "install" / PACKAGE
 
 
@@ -71,8 +71,9 @@ def commands(prefix, path, given):
 @pytest.fixture
 def launch(prefix):
     processes = []
-    (installed,) = prefix.glob("**/*-packages")
-    paths = os.pathsep.join([str(installed), os.environ.get("PYTHONPATH", "")])
+    script = 'source ../local_setup.bash && echo "$PYTHONPATH"'
+    paths = subprocess.check_output(["bash", "-c", script], cwd=prefix, text=True).strip()
+    assert paths.startswith(str(prefix.parent.parent))
 
     def start(name, **given):
         for command in commands(prefix, prefix / "share" / PACKAGE / "launch" / name, given):

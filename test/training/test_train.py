@@ -1,23 +1,33 @@
 """A tiny run of the whole training, on model-labelled views of one photo."""
 
 import json
+import re
+import shutil
 from dataclasses import asdict, replace
+from pathlib import Path
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
-from scenes import ROOT, apart, scene, shape_of, write_labelled
+import torch
+from scenes import ROOT, apart, scene, shape_of
 
 from face_landmarks_ros import InputError, Landmarker, ModelError
 from face_landmarks_ros.cli.main import main
 from face_landmarks_ros.core.arrays import as_xy
-
-torch = pytest.importorskip("torch")
-
-from face_landmarks_ros.training import export, networks  # noqa: E402
-from face_landmarks_ros.training.data import load_data, person_of  # noqa: E402
-from face_landmarks_ros.training.landmark_batches import LandmarkBatches  # noqa: E402
-from face_landmarks_ros.training.recipe import Schedule, read_recipe  # noqa: E402
+from face_landmarks_ros.core.models import SHIPPED, read_folder
+from face_landmarks_ros.training import export, folder
+from face_landmarks_ros.training.data import Data, Portrait, load_data, person_of
+from face_landmarks_ros.training.detector_batches import DetectorBatches
+from face_landmarks_ros.training.detector_net import DetectorLoss, DetectorNet
+from face_landmarks_ros.training.landmark_batches import LandmarkBatches
+from face_landmarks_ros.training.landmark_loss import LandmarkLoss
+from face_landmarks_ros.training.landmark_net import LandmarkNet
+from face_landmarks_ros.training.networks import Networks
+from face_landmarks_ros.training.recipe import Schedule, read_recipe
+from face_landmarks_ros.training.report import write_report
+from face_landmarks_ros.training.teacher import model_labelled
 
 RECIPE = """
 faces: [{folder: faces}]
@@ -31,33 +41,9 @@ shape_model_epochs: 3
 
 
 @pytest.fixture(scope="module")
-def root(tmp_path_factory, landmarker, astronaut):
-    root, rng = tmp_path_factory.mktemp("data"), np.random.default_rng(0)
-    angles, points, boxes = ["name,pitch,yaw,roll"], {}, []
-    for number in range(16):
-        image = scene(
-            (astronaut, 100 + 100j, rng.uniform(80, 120), rng.uniform(-20, 20)), size=(200, 200)
-        )
-        (face,) = landmarker.detect(image)
-        shape = shape_of(face).copy()
-        shape[: 4 * (number % 5 == 0)] = np.nan
-        write_labelled(root / "faces" / f"f{number}", image, shape)
-        angles.append(",".join([f"f{number}", *map(str, face.pose.angles)]))
-        points[f"f{number}"] = face.pose.points * [1, 1, -1]
-        x0, y0, x1, y1 = face.box
-        boxes += [
-            f"f{number}.png",
-            "1",
-            f"{x0} {1.28 * y0 - 0.28 * y1} {x1 - x0} {1.28 * (y1 - y0)}",
-        ]
-    (root / "faces/faces.csv").write_text("\n".join(angles))
-    np.savez(root / "faces/points_3d.npz", names=list(points), points=list(points.values()))
-    (root / "boxes.txt").write_text("\n".join(boxes))
-    (root / "backgrounds").mkdir()
-    for number in range(4):
-        cv2.imwrite(str(root / f"backgrounds/{number}.png"), astronaut.image[250:, 80 * number :])
-    (root / "recipe.yaml").write_text(RECIPE)
-    return root
+def root(labelled):
+    (labelled / "recipe.yaml").write_text(RECIPE)
+    return labelled
 
 
 def train(root, output, *options):
@@ -83,6 +69,104 @@ def test_the_trained_models_find_and_fit_the_face(trained, landmarker, astronaut
     assert 0.2 < best.pose.position[2] < 0.5
 
 
+def test_the_report_shows_the_curves_and_the_worst_faces(trained, root):
+    report = root / "model.work/report"
+    pictures = re.findall(r'src="(.*?)"', (report / "index.html").read_text())
+    assert pictures == ["errors.png", "losses.png", *(f"worst-{rank}.jpg" for rank in range(4))]
+    assert all(cv2.imread(str(report / name)).std() > 10 for name in pictures)
+
+
+def test_a_files_name_stays_text_in_the_report(trained, root, tmp_path):
+    photo = load_data(read_recipe(root / "recipe.yaml"), root, tmp_path).held_out.photos[0]
+    write_report(tmp_path, trained, [replace(photo, name="<script>")], {"a": np.ones((2, 2))})
+    assert "&lt;script&gt;" in (tmp_path / "index.html").read_text()
+
+
+def test_the_pictures_are_kept_on_disk_and_leave_no_file(root, tmp_path):
+    data = load_data(read_recipe(root / "recipe.yaml"), root, tmp_path).fitted
+    owners = {type(each.image.base.base) for each in data.photos + data.scenes + data.backgrounds}
+    assert (owners, list(tmp_path.iterdir())) == ({np.memmap}, [])
+
+
+def test_training_goes_on_from_a_folder_which_labels_more_faces(
+    root, tmp_path, landmarker, astronaut
+):
+    options = ["--from", "shipped", "--set", "unlabelled=[{folder: faces}]"]
+    options += ["--set", "detector.steps=0", "--set", "landmarks={steps: 3, learning_rate: 1e-5}"]
+    assert train(root, tmp_path / "tuned", *options) == 0
+    (before,) = landmarker.detect(astronaut.image)
+    (after,) = Landmarker(model=tmp_path / "tuned", refine=False).fit(astronaut.image, [before.box])
+    assert apart(after.points, before.points) < 1.5
+    ours, theirs = (
+        json.loads((each / "manifest.json").read_text())["training"]
+        for each in (tmp_path / "tuned", SHIPPED)
+    )
+    assert ours["from"] == theirs
+
+
+def test_an_unlabelled_face_gets_the_earlier_models_points(landmarker, astronaut):
+    portraits = [Portrait(astronaut.image[20:240, 115:335], 0.5, ""), Portrait(scene(), 1, "")]
+    data = Data([SimpleNamespace(labellers=1)], [], [], portraits)
+    (photo,) = model_labelled(landmarker.models, data)
+    assert (photo.labellers, photo.weight) == (2, 0.5)
+    assert apart(as_xy(photo.shape + 115 + 20j), landmarker.detect(astronaut.image)[0].points) < 1
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--device", "cuda:99"], "the device 'cuda:99' cannot be used"),
+        (["--device", "gpu"], "the device 'gpu' cannot be used"),
+        (["--set", "detector.steps=0"], "needs --from"),
+        (["--set", "views"], "KEY=VALUE"),
+        (["--from", str(ROOT / "test/core/version_1")], "cannot be trained further"),
+    ],
+)
+def test_a_wrong_option_is_refused_before_any_work(root, tmp_path, capsys, options, cause):
+    assert train(root, tmp_path / "model", *options) == 1
+    assert cause in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_losses_keep_to_their_networks_device(root, tmp_path):
+    """The meta device refuses tensors of the CPU, as a GPU does."""
+    split, rng = (
+        load_data(read_recipe(root / "recipe.yaml"), root, tmp_path),
+        np.random.default_rng(0),
+    )
+    poses = np.tile(split.reference, (3, 1))
+    for loss, make in (
+        (
+            LandmarkLoss(LandmarkNet(), 1, bfloat16=False),
+            LandmarkBatches(split.fitted, split.reference, poses),
+        ),
+        (
+            DetectorLoss(DetectorNet(), bfloat16=False),
+            DetectorBatches(split.fitted, split.reference),
+        ),
+    ):
+        batch = make(rng, 4)
+        loss.to("meta")(batch._make(each.to("meta") for each in batch)).backward()
+        assert {each.grad.device.type for each in loss.parameters()} == {"meta"}
+
+
+def test_a_kill_at_any_moment_leaves_the_old_models_or_the_new(trained, tmp_path, monkeypatch):
+    old, new = (read_folder(each)[1] for each in (SHIPPED, trained))
+    manifest, output = (trained / "manifest.json").read_bytes(), tmp_path / "models"
+    shutil.copytree(SHIPPED, output)
+    seen, move = [], Path.replace
+
+    def watched(source, target):
+        seen.append(read_folder(output)[1])
+        folder.check_output(output, tmp_path / "work", overwrite=True)
+        move(source, target)
+
+    monkeypatch.setattr(Path, "replace", watched)
+    folder._replace(output, new, manifest)
+    assert seen == [old] * (len(new) + 1) + [new] * len(new)
+    assert {path.name for path in output.iterdir()} == {*new, "manifest.json"}
+
+
 def test_the_folder_says_how_it_was_trained_but_not_where(trained, root):
     training = json.loads((trained / "manifest.json").read_text())["training"]
     assert training["faces"] == {"fitted": 12, "held_out": 4}
@@ -105,10 +189,10 @@ def test_a_folder_is_replaced_only_when_asked_and_only_if_it_is_all_ours(trained
 
 def test_an_interrupted_run_ends_as_a_whole_one_does(root, tmp_path, monkeypatch):
     recipe = replace(read_recipe(root / "recipe.yaml"), landmarks=Schedule(6, 4))
-    split = load_data(recipe, root)
+    split = load_data(recipe, root, tmp_path)
     for name in ("whole", "parts"):
         (tmp_path / name).mkdir()
-    whole = networks.train_landmarks(split, recipe, tmp_path / "whole").state_dict()
+    whole = Networks(split, recipe, tmp_path / "whole").fitter().net.state_dict()
     make, made = LandmarkBatches.__call__, []
 
     def interrupted_once(*arguments):
@@ -120,14 +204,14 @@ def test_an_interrupted_run_ends_as_a_whole_one_does(root, tmp_path, monkeypatch
     monkeypatch.setattr("face_landmarks_ros.training.optimise._SECONDS_BETWEEN_SAVES", 0)
     monkeypatch.setattr(LandmarkBatches, "__call__", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
-        networks.train_landmarks(split, recipe, tmp_path / "parts")
-    resumed = networks.train_landmarks(split, recipe, tmp_path / "parts").state_dict()
-    assert len(made) == 7
+        Networks(split, recipe, tmp_path / "parts").fitter()
+    resumed = Networks(split, recipe, tmp_path / "parts").fitter().net.state_dict()
+    assert len(made) == 7 + 1  # the last holds the examples for the export
     assert all(torch.equal(whole[name], resumed[name]) for name in whole)
 
 
 def test_a_graph_that_differs_from_its_network_is_refused(trained):
-    untrained = networks.DetectorNet().eval()
+    untrained = DetectorNet().eval()
     image = np.ones((1, 32, 32), np.float32)
     with pytest.raises(ModelError, match="differs from the trained"):
         export.check_agreement(
@@ -141,8 +225,8 @@ def test_all_unusable_files_are_reported_together(tmp_path):
     for name in ("faces/a.pts", "faces/b.pts", "backgrounds/c.png", "boxes.txt"):
         (tmp_path / name).touch()
     (tmp_path / "recipe.yaml").write_text(RECIPE)
-    with pytest.raises(InputError, match=r"(?s)3 files.*a\.pts.*b\.pts.*c\.png"):
-        load_data(read_recipe(tmp_path / "recipe.yaml"), tmp_path)
+    with pytest.raises(InputError, match=r"(?s)3 problems.*a\.pts.*b\.pts.*c\.png"):
+        load_data(read_recipe(tmp_path / "recipe.yaml"), tmp_path, tmp_path)
 
 
 def test_views_of_one_photo_stay_on_one_side_of_the_split():
@@ -165,6 +249,8 @@ def test_the_shipped_models_were_trained_by_the_default_recipe():
         ("batch: 12", "batch: 0", "at least 1"),
         ("[backgrounds]", "backgrounds", "expected a list"),
         ("0.25", "25", "between 0 and 1"),
+        ("held_out: 0.25", "hog_cascade: {}", "exactly one of"),
+        ("held_out: 0.25", "shape_model: {x: real}", "one of gaussian, binary"),
         ("0.25", "[", "not valid YAML"),
     ],
 )

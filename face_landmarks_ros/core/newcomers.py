@@ -1,0 +1,69 @@
+"""Fitting faces whose pose is not yet known."""
+
+import cmath
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from face_landmarks_ros.core.arrays import Array
+from face_landmarks_ros.core.fitting import CHUNK, Fit, finish, fit_level
+from face_landmarks_ros.core.models import Models
+from face_landmarks_ros.core.search import Winner, search
+from face_landmarks_ros.core.settings import Settings
+
+# A fit from the upright starts leaves no doubt from this score, and within this roll.
+_CONVINCING = 0.95
+_UPRIGHT = math.radians(35)
+
+
+def fit_new(
+    models: Models, settings: Settings, image: Array, windows: Array, *, least_score: float
+) -> list[Fit | None]:
+    """Fit faces of unknown pose; None where no start reaches ``least_score``.
+
+    The upright starts share a crop and go first. The rolled ones need crops of their own, so they
+    run only where that leaves a doubt, and win only if their winner is better once levelled.
+    """
+    if not models.cascade.stages:  # local detectors and a shape model alone have nothing to rank
+        return [*fit_level(models, settings, image, windows)]
+    starts = models.cascade.starts.first(settings.starts)
+    is_upright = models.cascade.starts.rolls[starts] == 0
+    upright, rolled = starts[is_upright], starts[~is_upright]
+    fits, winners = _fit_from(models, settings, image, windows, upright, least_score)
+    doubtful = [row for row, fit in enumerate(fits) if not _convinces(fit, windows[row])]
+    if not (doubtful and len(rolled)):
+        return fits
+    rivals = zip(
+        *_fit_from(models, settings, image, windows[doubtful], rolled, least_score), strict=True
+    )
+    for row, (rival, its_winner) in zip(doubtful, rivals, strict=True):
+        best, beaten = fits[row], its_winner
+        if rival and (best is None or rival.ranking < best.ranking):
+            best, beaten = rival, winners[row]
+        if best:
+            tried = [*best.candidates, *(replace(each, chosen=False) for each in beaten.candidates)]
+            fits[row] = replace(best, candidates=tuple(sorted(tried, key=lambda each: each.start)))
+    return fits
+
+
+def _convinces(fit: Fit | None, window: Array) -> bool:
+    return bool(
+        fit and fit.score >= _CONVINCING and abs(cmath.phase(fit.window[1] / window[1])) < _UPRIGHT
+    )
+
+
+def _fit_from(
+    models: Models, settings: Settings, image: Array, windows: Array, starts: Array, least: float
+) -> tuple[list[Fit | None], list[Winner]]:
+    """The finished fit of each window's winner, if that scores enough; and the winners."""
+    winners = []
+    for first in range(0, len(windows), CHUNK):
+        winners += search(models.cascade, models.ranker, image, windows[first:][:CHUNK], starts)
+    fits: list[Fit | None] = [None] * len(windows)
+    if kept := [row for row, winner in enumerate(winners) if winner.score >= least]:
+        shapes = np.array([winners[row].shape for row in kept])
+        finished = finish(models, settings, image, windows[kept], shapes)
+        for row, fit in zip(kept, finished, strict=True):
+            fits[row] = replace(fit, candidates=winners[row].candidates)
+    return fits, winners

@@ -1,0 +1,51 @@
+"""iBUG's ``.pts`` files, as 300-W has them."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from face_landmarks_ros.core.arrays import Array
+from face_landmarks_ros.core.errors import InputError
+from face_landmarks_ros.labels.label import Label, OnError, checked_shape
+from face_landmarks_ros.labels.pictures import plain_name
+from face_landmarks_ros.media.files import IMAGE_SUFFIXES, find_files, read_text
+
+
+def read_pts(path: Path) -> Array:
+    """Read 68 complex points, moved from the file's 1-based pixels to 0-based ones.
+
+    The header and the braces are optional. A missing point is written ``nan nan``.
+    """
+    points = []
+    for number, line in enumerate(read_text(path).splitlines(), 1):
+        fields = line.strip().strip("{}").split()
+        if not fields or fields[0].lower().startswith(("version", "n_points")):
+            continue
+        try:
+            x, y = map(float, fields)
+        except ValueError:
+            raise InputError(f"{path}, line {number}: expected 'x y', not {line!r}") from None
+        points.append((x - 1, y - 1))
+    return checked_shape(points, str(path))
+
+
+def pts_text(points: Array) -> str:
+    """The file for ``(68, 2)`` points."""
+    rows = "".join(f"{x + 1:.3f} {y + 1:.3f}\n" for x, y in points.tolist())
+    return f"version: 1\nn_points: {len(points)}\n{{\n{rows}}}\n"
+
+
+def read_pts_files(folder: Path, paths: list[Path], on_error: OnError) -> Iterator[Label]:
+    """Each file with the picture of its name. ``NAME_face2.pts`` is a further face of it."""
+    pictures = {
+        plain_name(path.with_suffix("")): path for path in find_files(folder, IMAGE_SUFFIXES)
+    }
+    for path in paths:
+        name = plain_name(path.with_suffix(""))
+        whole, _, number = name.rpartition("_face")
+        try:
+            picture = pictures.get(name) or (pictures.get(whole) if number.isdecimal() else None)
+            if picture is None:
+                raise InputError(f"{path}: there is no picture of that name")
+            yield Label(str(path), picture, read_pts(path))
+        except InputError as error:
+            on_error(error)

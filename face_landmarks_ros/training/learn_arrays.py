@@ -1,0 +1,74 @@
+"""Learning the NumPy models from what the exported graphs do."""
+
+from typing import Any
+
+import numpy as np
+
+from face_landmarks_ros.core import geometry, models
+from face_landmarks_ros.core.cascade import Cascade, Starts
+from face_landmarks_ros.core.detector import Detector
+from face_landmarks_ros.core.graphs import Graph
+from face_landmarks_ros.training import trials
+from face_landmarks_ros.training.augment import Augmenter
+from face_landmarks_ros.training.data import Split
+from face_landmarks_ros.training.learn_head import learn_head
+from face_landmarks_ros.training.learn_likeness import learn_likeness
+from face_landmarks_ros.training.learn_prior import learn_prior
+from face_landmarks_ros.training.learn_ranking import learn_calibration, learn_ranker
+from face_landmarks_ros.training.learn_refiner import learn_refiner, refined
+from face_landmarks_ros.training.recipe import Recipe
+from face_landmarks_ros.training.shapes import with_mirrors
+
+
+def learn_arrays(
+    files: dict[str, bytes], starts: Starts, split: Split, recipe: Recipe
+) -> tuple[dict[str, Any], dict[str, float]]:
+    """The records of a model folder by name, and their errors on held-out faces."""
+    graphs = {name: Graph(data) for name, data in files.items()}
+    cascade = models.make_cascade(graphs, starts)
+    fitted, held_out, reference = split.fitted, split.held_out, split.reference
+    augment = Augmenter(np.random.default_rng(recipe.seed), fitted.backgrounds)
+    unseen = held_out.scenes + held_out.backgrounds
+    thresholds = trials.choose_thresholds(graphs["detector.onnx"], unseen)
+    detector = Detector(graphs["detector.onnx"], thresholds)
+    early, late, level = _try_faces(cascade, detector, split, augment, recipe.views)
+    # False finds are rare, so those in the fitted scenes are wanted too.
+    scenes = (unseen + fitted.backgrounds + fitted.scenes)[: recipe.scored_scenes]
+    finds = trials.try_scenes(cascade, detector, scenes)
+
+    shapes = with_mirrors(np.array([photo.shape for photo in fitted.photos]))
+    epochs = recipe.shape_model_epochs
+    prior = learn_prior(geometry.normalised(shapes, reference)[0], augment.rng, epochs)
+    ranker = learn_ranker(early, late, level, finds, prior, reference)
+    refiner = learn_refiner(fitted.photos, level, reference, augment, recipe)
+    final = refined(refiner, level) if refiner else level.measured
+    records = {
+        "thresholds": thresholds,
+        "starts": starts,
+        "ranker": ranker,
+        "refiner": refiner,
+        "calibration": learn_calibration(level, final, ranker, reference),
+        "likeness": learn_likeness(fitted.photos, cascade, augment),
+        "head": learn_head(fitted.photos, cascade, augment),
+    }
+    errors = {"measured": level.errors(level.measured), "refined": level.errors(final)}
+    figures = {
+        f"{name}_error_percent_of_face_size": round(
+            100 * float(np.average(each, weights=level.weight)), 3
+        )
+        for name, each in errors.items()
+    }
+    return records, figures
+
+
+def _try_faces(
+    cascade: Cascade, detector: Detector, split: Split, augment: Augmenter, views: int
+) -> list[trials.Trials]:
+    rows = [
+        (
+            *trials.try_starts(cascade, detector, view, augment),
+            trials.try_level(cascade, view, augment),
+        )
+        for view in trials.views(split.held_out, split.reference, augment, views)
+    ]
+    return [trials.joined(list(column)) for column in zip(*rows, strict=True)]

@@ -1,0 +1,1 @@
+"""The parts that only the recipes of the papers' own systems use."""

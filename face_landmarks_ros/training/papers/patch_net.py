@@ -1,0 +1,119 @@
+"""Wu and Ji's local detectors: a classifier for each point, on the 25x25 patch at each place."""
+
+import itertools
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from face_landmarks_ros.core.markup import POINTS
+from face_landmarks_ros.training.papers import gradients
+from face_landmarks_ros.training.recipe import PatchDetectors
+
+# The pupils are about 95 pixels apart in this crop, so a patch is a quarter of that.
+CROP_SIZE, PATCH = 289, 25
+_STRIDE = 4
+_SEARCHED = 7  # strides to either side of a point
+_SHARPNESS = 1.5
+
+
+class Histograms(nn.Module):
+    """HOG with 5x5 cells, or SIFT with its 4x4 overlapping cells under a Gaussian."""
+
+    cells: Tensor
+
+    def __init__(self, *, sift: bool) -> None:
+        super().__init__()
+        self.prepare = gradients.sift_votes if sift else gradients.hog_votes
+        self.bins, count = (gradients.SIFT_BINS, 4) if sift else (gradients.HOG_BINS, 5)
+        self.size = self.bins * count**2
+        at = (torch.arange(PATCH) + 0.5) * count / PATCH
+        apart = (at - (torch.arange(count)[:, None] + 0.5)).abs()
+        soft = (1 - apart).relu() * (-2 * (at / count - 0.5) ** 2).exp()
+        self.register_buffer("cells", soft if sift else (apart < 0.5).float(), persistent=False)
+
+    def forward(self, votes: Tensor) -> Tensor:
+        down = self.cells.repeat(self.bins, 1)[:, None, :, None]
+        rows = functional.conv2d(votes, down, stride=(_STRIDE, 1), groups=self.bins)
+        across = self.cells.repeat(len(down), 1)[:, None, None]
+        return gradients.block_normalised(
+            functional.conv2d(rows, across, stride=(1, _STRIDE), groups=len(down))
+        )
+
+
+class DbmFeatures(nn.Module):
+    """The upward pass through a Gaussian-binary RBM and the layers of a DBM above it."""
+
+    def __init__(self, layers: tuple[int, ...]) -> None:
+        super().__init__()
+        self.size = layers[-1]
+        upper = (nn.Conv2d(below, above, 1) for below, above in itertools.pairwise(layers))
+        self.layers = nn.ModuleList([nn.Conv2d(1, layers[0], PATCH, _STRIDE), *upper])
+
+    @staticmethod
+    def prepare(crops: Tensor) -> Tensor:
+        """Grey values with zero mean and unit variance over a patch round each."""
+
+        def around(values: Tensor) -> Tensor:
+            for size in ((PATCH, 1), (1, PATCH)):
+                reach = (size[0] // 2, size[1] // 2)
+                values = functional.avg_pool2d(values, size, 1, reach, count_include_pad=False)
+            return values
+
+        grey = crops[:, None].float()
+        grey = grey - around(grey)
+        return (grey / (around(grey.square()) + 16).sqrt()).clamp(-4, 4)
+
+    def forward(self, units: Tensor) -> Tensor:
+        for layer in self.layers:
+            units = layer(units).sigmoid()
+        return units
+
+
+class Responses(nn.Module):
+    """The feature map: each point's logit for the patch at every fourth pixel."""
+
+    def __init__(self, settings: PatchDetectors) -> None:
+        super().__init__()
+        self.descriptor: Histograms | DbmFeatures = (
+            DbmFeatures(settings.layers)
+            if settings.features == "dbm"
+            else Histograms(sift=settings.features == "sift")
+        )
+        self.classifier = nn.Conv2d(self.descriptor.size, POINTS, 1)
+
+    def forward(self, crops: Tensor) -> tuple[Tensor]:
+        return (self.classifier(self.descriptor(self.descriptor.prepare(crops))),)
+
+
+class PeakSearch(nn.Module):
+    """Measures each point as the weighted middle of its responses near where it is."""
+
+    def forward(self, maps: Tensor, shapes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        side, step = maps.shape[-1], 2 * _STRIDE / CROP_SIZE
+        steps = [step * index for index in range(-_SEARCHED, _SEARCHED + 1)]
+        offsets = torch.tensor(list(itertools.product(steps, steps)))
+        places = (shapes.reshape(-1, 1, 1, 2) + offsets) * (CROP_SIZE / _STRIDE / side)
+        own = maps.reshape(-1, 1, side, side)
+        logits = functional.grid_sample(own, places, padding_mode="border", align_corners=False)
+        logits = logits.reshape(-1, POINTS, len(offsets))
+        weights = (_SHARPNESS * logits).softmax(-1)
+        moves = weights @ offsets
+
+        x, y = (offsets - moves[:, :, None]).unbind(-1)
+        xx, xy, yy = ((weights * each).sum(-1) for each in (x * x, x * y, y * y))
+        xx, yy = xx + step**2 / 4, yy + step**2 / 4
+        first = (xx - xy * xy / yy).rsqrt()
+        roots = torch.stack([first, -first * xy / yy, yy.rsqrt()], -1)
+        appearance = torch.cat([(weights * logits).sum(-1), moves.abs().sum(-1) / step], 1)
+        return shapes + moves, roots, appearance
+
+
+class PatchNet(nn.Module):
+    """The responses and the search in them. There is no cascade."""
+
+    def __init__(self, settings: PatchDetectors) -> None:
+        super().__init__()
+        self.features = Responses(settings)
+        self.stages = nn.ModuleList()
+        self.local = PeakSearch()

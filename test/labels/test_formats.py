@@ -1,0 +1,219 @@
+import json
+import unicodedata
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scenes import pts_text
+
+from face_landmarks_ros import InputError
+from face_landmarks_ros.core.arrays import as_xy
+from face_landmarks_ros.labels.extras import read_points_3d, read_table
+from face_landmarks_ros.labels.pts import read_pts
+from face_landmarks_ros.labels.samples import read_samples
+from face_landmarks_ros.labels.wider import read_box_list
+
+SHAPE = np.arange(68) * (1 + 0.5j)
+CLEAN = pts_text(SHAPE)
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    return tmp_path_factory.mktemp("labels") / "café 1.pts"
+
+
+@given(
+    st.sampled_from(["\n", "\r\n", "\r", " \n\n"]),
+    st.sampled_from([" ", "\t", "   "]),
+    st.sampled_from(["utf-8", "utf-8-sig"]),
+    st.sampled_from([slice(None), slice(3, -1), slice(2, None)]),
+)
+def test_a_pts_file_as_people_save_it_counts_from_one(path, ending, gap, encoding, lines):
+    text = ending.join(CLEAN.replace(" ", gap).splitlines()[lines])
+    path.write_bytes(text.encode(encoding))
+    assert read_pts(path) == pytest.approx(SHAPE)
+
+
+@given(st.binary(max_size=200))
+def test_anything_else_is_refused_by_name(path, data):
+    path.write_bytes(data)
+    with pytest.raises(InputError, match="café 1"):
+        read_pts(path)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (pts_text(SHAPE[:5]), "5 points, not 68"),
+        (CLEAN.replace("2.000 1.500", "2,000 1,500"), "line 5"),
+        (pts_text(0 * SHAPE), "distinct"),
+    ],
+)
+def test_a_wrong_pts_file_is_refused_with_its_cause(path, text, cause):
+    path.write_text(text)
+    with pytest.raises(InputError, match=cause):
+        read_pts(path)
+
+
+def test_a_box_list_gives_each_pictures_boxes(tmp_path):
+    path = tmp_path / "boxes.txt"
+    path.write_text("a b.JPG\n2\n1 2 3 4 0 0 0 1 0 0 \n5 6 7 8\nc.jpg\n0\n0 0 0 0 0 0 0 0 0 0\n")
+    boxes = read_box_list(path)
+    assert boxes["a b.JPG"][:, [0, 3, 7]].tolist() == [[1, 4, 1], [5, 8, 0]]
+    assert boxes["c.jpg"].shape == (0, 10)
+    path.write_text("a.jpg\n1\n1 2 x 4\n")
+    with pytest.raises(InputError, match="line 3"):
+        read_box_list(path)
+
+
+def test_angles_and_covered_points_are_read_by_column_name(tmp_path):
+    assert read_table(tmp_path) == {}
+    text = f"\ufeffYaw, name,roll,pitch,visibility\r\n2,a.JPG,3,1,{'01' * 34}\r\n,b,,\r\n,,,,\r\n"
+    (tmp_path / "faces.csv").write_text(text)
+    table = read_table(tmp_path)
+    assert table["a"][0].tolist() == [1, 2, 3]
+    assert table["a"][1].tolist() == [False, True] * 34
+    assert table["b"] == (None, None)
+
+
+def test_a_damaged_archive_of_3d_points_is_refused_by_name(tmp_path):
+    (tmp_path / "points_3d.npz").write_bytes(b"PK cut short")
+    with pytest.raises(InputError, match="points_3d"):
+        read_points_3d(tmp_path)
+
+
+def picture(path, grey=0):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(cv2.imencode(".png", np.full((80, 90), grey, np.uint8))[1])
+
+
+def read(source):
+    problems = []
+    return list(read_samples(source, problems.append)), [str(each) for each in problems]
+
+
+def imglab(name, shape=SHAPE, first=0, digits=2, box=""):
+    parts = [
+        f"<part name='{index + first:0{digits}}' x='{x}' y='{y}'/>"
+        for index, (x, y) in enumerate(as_xy(shape))
+        if np.isfinite(x)
+    ]
+    return f"<image file='{name}'><box top='0' {box}>{''.join(sorted(parts))}</box></image>"
+
+
+def dataset(*images):
+    return f"<?xml version='1.0'?>\n<dataset><images>{''.join(images)}</images></dataset>"
+
+
+def coco(name, order=range(68), size=(90, 80), shape=SHAPE):
+    flags = [0 if index == 5 else 1 if index == 6 else 2 for index in range(68)]
+    rows = np.c_[as_xy(shape) + 0.5, flags][list(order)]
+    return {
+        "images": [{"id": 7, "file_name": name, "width": size[0], "height": size[1]}],
+        "categories": [
+            {"id": 1, "name": "car"},
+            {"id": 2, "name": "face", "keypoints": [str(index + 1) for index in order]},
+        ],
+        "annotations": [
+            {"id": 1, "image_id": 7, "category_id": 1},
+            {"id": 2, "image_id": 7, "category_id": 2, "keypoints": rows.ravel().tolist()},
+        ],
+    }
+
+
+def test_300w_is_read_at_any_depth_and_with_names_as_systems_store_them(tmp_path):
+    picture(tmp_path / "300W/01_Indoor" / unicodedata.normalize("NFD", "Zoë 1.PNG"))
+    for name in ("Zoë 1.PTS", "Zoë 1_face2.pts"):
+        (tmp_path / "300W/01_Indoor" / name).write_text(CLEAN)
+    samples, problems = read(tmp_path)
+    assert ([each.name for each in samples], problems) == (["Zoë 1"] * 2, [])
+    assert samples[0].truth == pytest.approx(SHAPE)
+
+
+@pytest.mark.parametrize(("first", "digits"), [(0, 2), (0, 1), (1, 1), (1, 3)])
+@pytest.mark.parametrize("name", ["photos/é 1.png", "photos\\é 1.png", "C:\\Me\\photos\\É 1.PNG"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_imglab_counts_from_zero(tmp_path, first, digits, name, encoding):
+    picture(tmp_path / "photos/é 1.png", 9)
+    picture(tmp_path / "other/é 1.png")
+    shape = np.where(np.arange(68) == 5, np.nan, SHAPE)
+    text = dataset(imglab(name, shape, first, digits), imglab("gone.png", first=first, box="ignore='1'"))
+    (tmp_path / "faces.XML").write_text(text, encoding)
+    for source in (tmp_path, tmp_path / "faces.XML"):
+        (sample,), problems = read(source)
+        assert sample.truth == pytest.approx(shape, nan_ok=True)
+        assert (sample.image.max(), problems) == (9, [])
+
+
+@pytest.mark.parametrize("order", [range(68), sorted(range(68), key=lambda n: str(n + 1))])
+def test_a_cvat_export_counts_from_the_pixels_corner(tmp_path, order):
+    for subset, grey in (("Train", 9), ("Test", 0)):
+        picture(tmp_path / "images" / subset / "a.png", grey)
+    path = tmp_path / "annotations/person_keypoints_Train.json"
+    path.parent.mkdir()
+    path.write_text(json.dumps(coco("a.png", order)), "utf-8-sig")
+    (sample,), problems = read(tmp_path)
+    assert (sample.image.max(), problems) == (9, [])
+    assert np.flatnonzero(np.isnan(sample.truth)).tolist() == [5]
+    assert np.flatnonzero(sample.covered).tolist() == [6]
+    assert np.delete(sample.truth, 5) == pytest.approx(np.delete(SHAPE, 5))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("a.pts", pts_text(SHAPE + 500), "off the 90x80"),
+        ("b.pts", CLEAN, "no picture"),
+        ("a.xml", dataset(imglab("b.png")), "b.png, box 1: there is no such picture"),
+        ("a.xml", dataset(imglab("twin.png")), "could be"),
+        ("a.xml", dataset(imglab("a.png", SHAPE + 500)), "off the 90x80"),
+        ("a.xml", dataset(imglab("a.png", np.r_[SHAPE, SHAPE])), "a name from 0 to 67"),
+        ("a.xml", dataset(imglab("a.png").replace("'01'", "'02'")), "part 02 twice"),
+        ("a.json", json.dumps(coco("a.png", size=(80, 90))), "80x90 pixels"),
+        ("a.json", json.dumps(coco("a.png")).replace("[0.5, 0.5, 2.0,", "["), "67 points"),
+        ("a.json", json.dumps(coco("a.png")).replace('"image_id": 7', '"image_id": 8'), "not a"),
+    ],
+    ids=range(10),
+)
+def test_a_wrong_face_is_reported_by_file_and_left_out(tmp_path, name, text, cause):
+    for each in ("a.png", "one/twin.png", "two/twin.png"):
+        picture(tmp_path / each)
+    (tmp_path / name).write_text(text)
+    samples, (problem,) = read(tmp_path)
+    assert not samples
+    assert name in problem
+    assert cause in problem
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({}, "holds no .pts"),
+        ({"train.xml": "", "test.xml": ""}, "name one of its label files"),
+        ({"a.xml": dataset(imglab("a.png", SHAPE[:5]))}, "has 5 parts"),
+        ({"a.json": json.dumps(coco("a.png", range(17)))}, "0, 17 keypoints"),
+    ],
+)
+def test_a_wrong_source_is_refused_with_its_cause(tmp_path, files, cause):
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match=cause):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize("suffix", [".xml", ".json"])
+@given(data=st.data())
+def test_a_damaged_label_file_raises_nothing_but_our_error(path, suffix, data):
+    picture(path.with_name("a.png"))
+    clean = {".xml": dataset(imglab("a.png")), ".json": json.dumps(coco("a.png"))}[suffix].encode()
+    cut = data.draw(st.integers(0, len(clean)))
+    damaged = clean[:cut] + data.draw(st.binary(max_size=3)) + clean[cut + 1 :]
+    path.with_suffix(suffix).write_bytes(damaged)
+    try:
+        samples, problems = read(path.with_suffix(suffix))
+    except InputError as error:
+        samples, problems = [], [str(error)]
+    assert all(each.truth.shape == (68,) for each in samples)
+    assert all(path.stem in each for each in problems)

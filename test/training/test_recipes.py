@@ -1,0 +1,47 @@
+"""Each recipe trains with --quick, and its models run in the library."""
+
+import shutil
+
+import numpy as np
+import pytest
+from scenes import ROOT, apart, scene, shape_of
+
+from face_landmarks_ros import Landmarker, Tracker
+from face_landmarks_ros.core.arrays import as_xy
+from face_landmarks_ros.training.recipe import read_recipe
+
+RECIPES = sorted((ROOT / "config/recipes").glob("*.yaml"))
+VARIANTS = [
+    ("wu_ji", "patch_detectors={features: sift, classifier: logistic}", "shape_model.h2=0"),
+    ("wu_ji", "patch_detectors={features: hog, classifier: logistic}", "shape_model={h1: 0}"),
+]
+
+
+def lay_out(recipe, labelled, data):
+    """The recipe's folders, with nothing but pictures and their points in those of faces."""
+    extras = shutil.ignore_patterns("*.csv", "*.npz")
+    for each in recipe.faces + recipe.scenes + recipe.unlabelled:
+        shutil.copytree(labelled / "faces", data / each.folder, ignore=extras)
+    for each in recipe.scenes:
+        shutil.copy(labelled / "boxes.txt", data / each.boxes)
+    for each in recipe.backgrounds:
+        shutil.copytree(labelled / "backgrounds", data / each)
+
+
+@pytest.mark.parametrize("choice", [(path.stem,) for path in RECIPES] + VARIANTS, ids=" ".join)
+def test_a_recipe_trains_quickly_and_runs(run, labelled, tmp_path, landmarker, astronaut, choice):
+    path = ROOT / f"config/recipes/{choice[0]}.yaml"
+    lay_out(read_recipe(path), labelled, tmp_path)
+    options = [part for change in choice[1:] for part in ("--set", change)]
+    model = tmp_path / "model"
+    assert run("train", path, "--data", tmp_path, "--output", model, "--quick", *options)[0] == 0
+
+    placement = (150 + 110j, 100)
+    image = scene((astronaut, *placement), size=(320, 240))
+    truth = as_xy(astronaut.place(shape_of(landmarker.detect(astronaut.image)[0]), *placement))
+    (face,) = Landmarker(model=model).fit(image, [np.r_[truth.min(0), truth.max(0)]])
+    assert apart(face.points, truth) < 12
+    assert 0.15 < face.pose.position[2] < 0.6
+    tracker = Tracker(model=model, min_score=0, max_faces=1)
+    followed = [tracker.update(image, number / 10) for number in range(3)]
+    assert all(np.isfinite(each.points).all() for faces in followed for each in faces)
