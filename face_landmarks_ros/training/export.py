@@ -34,7 +34,8 @@ class Fitter(NamedTuple):
 
 def export_fitter(fitter: Fitter) -> dict[str, bytes]:
     """The graphs by file name. Each is checked on what the one before makes of real inputs."""
-    net, crops, graphs = fitter.net, fitter.crops[:4], {}
+    net, graphs = fitter.net, {}
+    crops = np.concatenate([fitter.crops[:3], 0 * fitter.crops[:1]])  # as beyond an image's edge
 
     def export(name: str, part: nn.Module, outputs: list[str], **inputs: Array) -> list[Array]:
         quicker = with_packed_stem(part) if isinstance(part, FeatureMap) else part

@@ -89,7 +89,11 @@ def try_level(cascade: Cascade, view: View, augment: Augmenter) -> Trials:
     level = geometry.level_windows(view.shape, cascade.starts.reference)
     windows = augment.jittered(level, STEADY)[None]
     maps = cascade.maps(cascade.crops(view.image, windows))
-    return _trials(cascade, view, windows, maps, cascade.regress_frontal(maps))
+    shapes = cascade.regress_frontal(maps)
+    if not cascade.stages:  # the rounds that decide the result search from near the truth
+        truth = geometry.to_window(view.shape, windows)
+        shapes = truth + augment.rng.uniform(0, 0.3) * (shapes - truth)
+    return _trials(cascade, view, windows, maps, shapes)
 
 
 def _trials(cascade: Cascade, view: View, windows: Array, maps: Maps, shapes: Array) -> Trials:

@@ -26,7 +26,7 @@ def learn_coded_refiner(
     """Learn from shapes and their frontal forms, measured with the errors of held-out trials."""
     epochs = recipe.shape_model_epochs
     errors = (level.measured - level.truth)[rng.integers(len(level.truth), size=len(shapes))]
-    # The trials are first rounds. Later ones search nearer to the truth, and err less.
+    # Half of the trials are of spoiled pictures, so smaller errors are wanted too.
     measured = shapes + errors * rng.uniform(0.3, 1, (len(shapes), 1))
     frames = frames_of(measured, reference)
     shapes, measured = (geometry.to_window(each, frames) for each in (shapes, measured))
@@ -51,5 +51,5 @@ def learn_coded_refiner(
 def _learn_coder(shapes: Array, units: int, rng: np.random.Generator, epochs: int) -> Coder:
     flat = as_flat(shapes)
     mean, spread = flat.mean(0), flat.std(0) + 1e-6
-    rbm = contrastive_divergence((flat - mean) / spread, units, rng, epochs)
+    rbm = contrastive_divergence((flat - mean) / spread, units, rng, epochs, rate=0.015)
     return Coder(mean, spread, rbm.w3, rbm.a, rbm.b)

@@ -36,6 +36,7 @@ def block_normalised(blocks: Tensor) -> Tensor:
     """Scale to length 1 along axis 1, clip, and scale again: L2-Hys, which SIFT uses too."""
 
     def unit(values: Tensor) -> Tensor:
-        return values / (values.square().sum(1, keepdim=True) + 1e-10).sqrt()
+        # The exporter drops the sum with so small a number, so this takes the greater of the two.
+        return values / values.square().sum(1, keepdim=True).clamp(min=1e-10).sqrt()
 
     return unit(unit(blocks).clamp(max=_CLIP))

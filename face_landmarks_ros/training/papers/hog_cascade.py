@@ -37,7 +37,9 @@ class HogMaps(nn.Module):
 
     def forward(self, crops: Tensor) -> tuple[Tensor, ...]:
         votes = functional.avg_pool2d(hog_votes(crops), 2)
-        return tuple(functional.avg_pool2d(votes, cell // 2, 1) for cell in self.cells)
+        rows = [functional.avg_pool2d(votes, (1, cell // 2), 1) for cell in self.cells]
+        pairs = zip(rows, self.cells, strict=True)
+        return tuple(functional.avg_pool2d(each, (cell // 2, 1), 1) for each, cell in pairs)
 
 
 def describe(maps: Tensor, shapes: Tensor) -> Tensor:

@@ -14,7 +14,6 @@ from face_landmarks_ros.training.recipe import PatchDetectors
 CROP_SIZE, PATCH = 289, 25
 _STRIDE = 4
 _SEARCHED = 7  # strides to either side of a point
-_SHARPNESS = 1.5
 
 
 class Histograms(nn.Module):
@@ -97,7 +96,7 @@ class PeakSearch(nn.Module):
         own = maps.reshape(-1, 1, side, side)
         logits = functional.grid_sample(own, places, padding_mode="border", align_corners=False)
         logits = logits.reshape(-1, POINTS, len(offsets))
-        weights = (_SHARPNESS * logits).softmax(-1)
+        weights = logits.softmax(-1)
         moves = weights @ offsets
 
         x, y = (offsets - moves[:, :, None]).unbind(-1)
