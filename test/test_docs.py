@@ -53,12 +53,17 @@ def test_every_command_has_options_and_recipe_keys_that_exist(arguments):
 
 def test_the_parameter_table_is_true():
     def row(field):
-        text, limits, choices, live = (field.metadata[key] for key in ("text", "limits", "choices", "live"))
+        text, limits, choices, live = (
+            field.metadata[key] for key in ("text", "limits", "choices", "live")
+        )
         allowed = " to ".join(map(str, limits)) if limits else ", ".join(map(str, choices))
-        return f"| `{field.name}` | `{json.dumps(field.default)}` | {allowed} | {text}{'' if live else ' Read once.'} |"
+        meaning = text if live else f"{text} Read once."
+        return f"| `{field.name}` | `{json.dumps(field.default)}` | {allowed} | {meaning} |"
 
     section = (ROOT / "docs/node.md").read_text().split("## Parameters")[1].split("##")[0]
-    assert re.findall(r"^\| `.*", section, re.MULTILINE) == list(map(row, dataclasses.fields(NodeSettings)))
+    assert re.findall(r"^\| `.*", section, re.MULTILINE) == list(
+        map(row, dataclasses.fields(NodeSettings))
+    )
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -37,5 +37,7 @@ def test_the_installed_command_finds_a_face(tmp_path, astronaut, package):
     there = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(target)}, "text": True}
     script = "import face_landmarks_ros as f; print(f.__file__)"
     assert subprocess.check_output([sys.executable, "-c", script], **there).startswith(str(target))
-    output = subprocess.check_output([target / "bin/face-landmarks", "detect", "photo.png"], **there)
+    output = subprocess.check_output(
+        [target / "bin/face-landmarks", "detect", "photo.png"], **there
+    )
     assert len(json.loads(output)["faces"]) == 1

@@ -19,9 +19,9 @@ scenes:
 backgrounds:
   - backgrounds/train
 landmarks:
-  steps: 36000
+  steps: 33000
   learning_rate: 0.0025
 detector:
-  steps: 45000
+  steps: 40000
 bfloat16: true  # set to false on a processor without AVX-512 BF16 or AMX
 compile: true  # needs a C++ compiler

@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         dest="start_from",
         type=lambda text: SHIPPED if text == "shipped" else Path(text),
         metavar="MODEL",
-        help="go on from this model folder, or from 'shipped', whose terms then cover the result too",
+        help="go on from this model folder, or from 'shipped', whose terms then cover the result",
     )
     parser.add_argument(
         "--set",

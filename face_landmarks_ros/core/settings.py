@@ -67,7 +67,7 @@ class Settings(Checked):
     )
     starts: int = setting(
         5,
-        "The most starting poses tried on a new face. 3 or more find rolled heads, 7 those lying down.",
+        "The most starting poses tried on a new face. 3 find rolled heads, and 7 those lying down.",
         limits=(1, 7),
     )
     refine: bool = setting(True, "Refine the points in the RBM shape model: more exact, slower.")

@@ -4,6 +4,7 @@ import hashlib
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -55,31 +56,22 @@ class Networks:
         assert self.recipe.landmarks
         return self._landmarks(self.recipe.landmarks)
 
-    def detector(self) -> DetectorNet:
-        """The face detector."""
+    def detector(self) -> tuple[DetectorNet, Array]:
+        """The face detector, and examples of its input."""
         torch.manual_seed(self.recipe.seed)
         loss = DetectorLoss(DetectorNet(), bfloat16=self.recipe.bfloat16)
-        self._descend(
-            "detector",
-            loss,
-            self.recipe.detector,
-            lambda: DetectorBatches(self._data(faces=False), self.split.reference),
-        )
-        return loss.net
+        batches = partial(DetectorBatches, reference=self.split.reference)
+        patches = self._descend("detector", loss, self.recipe.detector, batches)
+        return loss.net, patches
 
     def _landmarks(self, schedule: Schedule) -> Fitter:
         fitted, reference, poses = self.split.fitted, self.split.reference, self._poses()
         labellers = max(photo.labellers for photo in fitted.photos) + 2  # and the earlier models
         loss = LandmarkLoss(LandmarkNet(), labellers, bfloat16=self.recipe.bfloat16)
-        self._descend(
-            "landmarks",
-            loss,
-            schedule,
-            lambda: LandmarkBatches(self._data(faces=True), reference, poses),
-        )
-        batch = LandmarkBatches(fitted, reference, poses)(np.random.default_rng(0), 256)
+        batches = partial(LandmarkBatches, reference=reference, starts=poses)
+        crops = self._descend("landmarks", loss, schedule, batches)
         starts = Starts.rolled(reference, poses)
-        return Fitter(loss.net, starts, DEFAULT_PLAN, batch.crops.numpy(), quantisable=True)
+        return Fitter(loss.net, starts, DEFAULT_PLAN, crops, quantisable=True)
 
     def _hog_cascade(self, settings: HogCascade) -> Fitter:
         net = hog_cascade.HogNet(settings)
@@ -112,21 +104,26 @@ class Networks:
             [crop(p.image, geometry.level_windows(p.shape, reference), size) for p in photos]
         )
 
-    def _data(self, *, faces: bool) -> Data:
-        fitted = self.split.fitted
-        return taught(self.origin.models, fitted, faces=faces) if self.origin else fitted
-
     def _descend(
         self,
         name: str,
         loss: LandmarkLoss | DetectorLoss,
         schedule: Schedule,
-        batches: Callable[[], MakeBatch],
-    ) -> None:
-        if self.origin:
-            self.origin.initialise(name, loss.net)
+        batches_of: Callable[[Data], MakeBatch],
+    ) -> Array:
+        """Train a network, and return examples of its input."""
+        fitted, origin = self.split.fitted, self.origin
+        examples = batches_of(fitted)(np.random.default_rng(self.recipe.seed), 256)[0]
+        if origin:
+            origin.initialise(name, loss.net, examples)
+
+        def batches() -> MakeBatch:
+            faces = isinstance(loss, LandmarkLoss)
+            return batches_of(taught(origin.models, fitted, faces=faces) if origin else fitted)
+
         checkpoint = self._checkpoint(name, schedule)
         self.losses[name] = optimise(loss, batches, schedule, self.recipe, checkpoint, self.device)
+        return np.asarray(examples)
 
     def _once(self, net: nn.Module, settings: object, fit: Callable[[], None]) -> None:
         """Fit a network that takes only minutes, unless an earlier run has."""
@@ -146,7 +143,7 @@ class Networks:
             *((scene.image, scene.boxes, scene.clear) for scene in data.scenes + data.backgrounds),
         ]
         if self.origin:
-            digest.update(self.origin.weights)
+            digest.update(b"".join(self.origin.files.values()))
             parts += [(portrait.image, portrait.weight) for portrait in data.portraits]
         for part in itertools.chain.from_iterable(parts):
             digest.update(np.asarray(part).tobytes())

@@ -3,12 +3,9 @@
 import dataclasses
 from pathlib import Path
 
-import numpy as np
-
 from face_landmarks_ros.core import models
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.training.data import load_data
-from face_landmarks_ros.training.detector_batches import DetectorBatches
 from face_landmarks_ros.training.export import export_detector, export_fitter
 from face_landmarks_ros.training.folder import check_output, write_folder
 from face_landmarks_ros.training.learn_arrays import learn_arrays
@@ -51,10 +48,8 @@ def train(recipe: Recipe, job: Job) -> dict[str, float]:
     if job.only:
         (networks.fitter if job.only == "landmarks" else networks.detector)()
         return {}
-    fitter, detector = networks.fitter(), networks.detector()
+    fitter, (detector, patches) = networks.fitter(), networks.detector()
 
-    rng = np.random.default_rng(recipe.seed)
-    patches = DetectorBatches(split.fitted, split.reference)(rng, 256).patches.numpy()
     files = export_fitter(fitter) | {"detector.onnx": export_detector(detector, patches[:8])}
     if recipe.quantise:
         # The detector's last layer needs the precision of floats.

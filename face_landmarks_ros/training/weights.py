@@ -6,42 +6,42 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from face_landmarks_ros.core import models
 from face_landmarks_ros.core.errors import ModelError
 from face_landmarks_ros.core.models import WEIGHTS
 from face_landmarks_ros.core.settings import Settings
+from face_landmarks_ros.training.detector_net import DetectorNet
+from face_landmarks_ros.training.landmark_net import LandmarkNet
+from face_landmarks_ros.training.unfolding import unfold
 
 
 class Origin(NamedTuple):
     """The model folder that a run starts from."""
 
     models: models.Models
-    weights: bytes
+    files: dict[str, bytes]
     training: dict[str, Any]  # its manifest's account of itself
 
-    def initialise(self, name: str, net: nn.Module) -> None:
+    def initialise(self, name: str, net: LandmarkNet | DetectorNet, examples: Tensor) -> None:
         """Give a network the weights that were stored under ``name``."""
-        with np.load(io.BytesIO(self.weights)) as arrays:
-            state = {
-                key.removeprefix(f"{name}."): torch.from_numpy(arrays[key])
-                for key in arrays
-                if key.startswith(f"{name}.")
-            }
         try:
+            if WEIGHTS not in self.files:
+                unfold(net, self.files, examples)
+                return
+            with np.load(io.BytesIO(self.files[WEIGHTS])) as arrays:
+                own = [key for key in arrays if key.startswith(f"{name}.")]
+                state = {key.removeprefix(f"{name}."): torch.from_numpy(arrays[key]) for key in own}
             net.load_state_dict(state)
-        except RuntimeError as error:
+        except (KeyError, RuntimeError) as error:
             raise ModelError(f"--from: its {name} network is not of the recipe's kind") from error
 
 
 def read_origin(folder: Path) -> Origin:
     """Open a model folder to start from."""
     manifest, files = models.read_folder(folder)
-    if WEIGHTS not in files:
-        raise ModelError(f"{folder} has no {WEIGHTS}, so it can run but cannot be trained further")
-    loaded = models.load_models(Settings(model=str(folder)))
-    return Origin(loaded, files[WEIGHTS], manifest["training"])
+    return Origin(models.load_models(Settings(model=str(folder))), files, manifest["training"])
 
 
 def packed_weights(**nets: nn.Module) -> bytes:

@@ -139,7 +139,9 @@ def test_imglab_counts_from_zero(tmp_path, first, digits, name, encoding):
     picture(tmp_path / "photos/é 1.png", 9)
     picture(tmp_path / "other/é 1.png")
     shape = np.where(np.arange(68) == 5, np.nan, SHAPE)
-    text = dataset(imglab(name, shape, first, digits), imglab("gone.png", first=first, box="ignore='1'"))
+    text = dataset(
+        imglab(name, shape, first, digits), imglab("gone.png", first=first, box="ignore='1'")
+    )
     (tmp_path / "faces.XML").write_text(text, encoding)
     for source in (tmp_path, tmp_path / "faces.XML"):
         (sample,), problems = read(source)

@@ -1,4 +1,4 @@
-"""Both kinds of colcon build, and the launch files read as far as they can be without ``ros2 launch``."""
+"""Both kinds of colcon build, and the launch files as far as ``ros2 launch`` is not needed."""
 
 import dataclasses
 import os

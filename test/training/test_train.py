@@ -119,7 +119,7 @@ def test_an_unlabelled_face_gets_the_earlier_models_points(landmarker, astronaut
         (["--device", "gpu"], "the device 'gpu' cannot be used"),
         (["--set", "detector.steps=0"], "needs --from"),
         (["--set", "views"], "KEY=VALUE"),
-        (["--from", str(ROOT / "test/core/version_1")], "cannot be trained further"),
+        (["--from", "nowhere"], "manifest.json"),
     ],
 )
 def test_a_wrong_option_is_refused_before_any_work(root, tmp_path, capsys, options, cause):
@@ -197,7 +197,7 @@ def test_an_interrupted_run_ends_as_a_whole_one_does(root, tmp_path, monkeypatch
 
     def interrupted_once(*arguments):
         made.append(None)
-        if len(made) == 4:
+        if len(made) == 5:
             raise KeyboardInterrupt
         return make(*arguments)
 
@@ -206,7 +206,7 @@ def test_an_interrupted_run_ends_as_a_whole_one_does(root, tmp_path, monkeypatch
     with pytest.raises(KeyboardInterrupt):
         Networks(split, recipe, tmp_path / "parts").fitter()
     resumed = Networks(split, recipe, tmp_path / "parts").fitter().net.state_dict()
-    assert len(made) == 7 + 1  # the last holds the examples for the export
+    assert len(made) == 7 + 2  # each run begins with a batch of examples
     assert all(torch.equal(whole[name], resumed[name]) for name in whole)
 
 
