@@ -63,6 +63,6 @@ def _label(face: Any, image: Any, order: Array, pictures: Pictures, where: str) 
     rows = np.array(face["keypoints"], float).reshape(-1, 3)
     points = np.where(rows[:, 2:] == _MISSING, np.nan, rows[:, :2] - 0.5)
     shape = checked_shape(points, where)[order]
-    size = (image["width"], image["height"]) if image.get("width") else None
+    size = (int(image["width"]), int(image["height"])) if image.get("width") else None
     picture = pictures.find(image["file_name"], where)
     return Label(where, picture, shape, rows[order, 2] == _COVERED, size)

@@ -12,28 +12,42 @@ from face_landmarks_ros.core.markup import POINTS
 from face_landmarks_ros.labels.pictures import plain_name
 from face_landmarks_ros.media.files import IMAGE_SUFFIXES, read_text
 
+_ANGLES = ("pitch", "yaw", "roll")
+
 
 def read_table(folder: Path) -> dict[str, tuple[Array | None, Array | None]]:
     """From ``faces.csv``, by name: pitch, yaw and roll, and which points are covered."""
-    path = folder / "faces.csv"
-    lines = read_text(path).splitlines() if path.exists() else []
-    header = [name.strip().lower() for name in next(csv.reader(lines), [])]
-    rows = csv.DictReader(lines[1:], header, restval="")
+    if not (path := folder / "faces.csv").exists():
+        return {}
+    first, *lines = read_text(path).splitlines() or [""]
+    delimiter = max(",;\t", key=first.count)
+    header = [name.strip().lower() for name in next(csv.reader([first], delimiter=delimiter))]
+    if not {"name", *_ANGLES} <= set(header):
+        raise InputError(f"{path}: line 1 must name the columns name, pitch, yaw and roll")
+    rows = csv.DictReader(lines, header, restval="", delimiter=delimiter)
     table = {}
     try:
         for row in rows:
             if name := Path(plain_name(row["name"].strip())).name:
                 name = Path(name).stem if Path(name).suffix.lower() in IMAGE_SUFFIXES else name
-                cells = [row[key].strip() for key in ("pitch", "yaw", "roll")]
-                angles = np.array(cells, float) if any(cells) else None
-                digits = np.array(list(row.get("visibility", "").strip()))
-                table[name] = angles, digits == "1" if len(digits) == POINTS else None
-    except (KeyError, ValueError, csv.Error) as error:
-        raise InputError(
-            f"{path}, line {rows.line_num + 1}: expected the comma-separated columns name, pitch, "
-            f"yaw and roll ({error})"
-        ) from error
+                table[name] = _angles(row), _covered(row.get("visibility", "").strip())
+    except (ValueError, csv.Error) as error:
+        raise InputError(f"{path}, line {rows.line_num + 1}: {error}") from error
     return table
+
+
+def _angles(row: dict[str, str]) -> Array | None:
+    angles = np.array([row[key].strip() or "nan" for key in _ANGLES], float)
+    return angles if np.isfinite(angles).all() else None
+
+
+def _covered(digits: str) -> Array | None:
+    if digits and not (digits.isdecimal() and len(digits) == POINTS):
+        raise ValueError(
+            f"visibility must be {POINTS} digits, not {digits!r}; "
+            "in a spreadsheet, make that column text"
+        )
+    return np.array([digit == "1" for digit in digits]) if digits else None
 
 
 def read_points_3d(folder: Path) -> dict[str, Array]:

@@ -30,6 +30,8 @@ def read_box_list(path: Path) -> dict[str, Array]:
                 raise InputError(f"{path}, line {number}: expected 'x y w h ...', not {line!r}")
             if min(row[2:4]) > 0:  # a picture with no faces has one row of zeros
                 rows[name].append(row + [0] * (10 - len(row)))
+    if not rows:
+        raise InputError(f"{path}: names no picture")
     return {name: np.array(faces, np.float32).reshape(-1, 10) for name, faces in rows.items()}
 
 

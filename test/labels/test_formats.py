@@ -68,14 +68,36 @@ def test_a_box_list_gives_each_pictures_boxes(tmp_path):
         read_box_list(path)
 
 
-def test_angles_and_covered_points_are_read_by_column_name(tmp_path):
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_angles_and_covered_points_are_read_by_column_name(tmp_path, delimiter):
     assert read_table(tmp_path) == {}
     text = f"\ufeffYaw, name,roll,pitch,visibility\r\n2,a.JPG,3,1,{'01' * 34}\r\n,b,,\r\n,,,,\r\n"
-    (tmp_path / "faces.csv").write_text(text)
+    (tmp_path / "faces.csv").write_text(f"{text}1,c,nan,inf".replace(",", delimiter))
     table = read_table(tmp_path)
     assert table["a"][0].tolist() == [1, 2, 3]
     assert table["a"][1].tolist() == [False, True] * 34
-    assert table["b"] == (None, None)
+    assert table["b"] == table["c"] == (None, None)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "line 1 must name"),
+        ("Faces\nname,pitch,yaw,roll", "line 1 must name"),
+        ("name;pitch;yaw;roll\na;1;2;3\nb;1,5;2;3", "line 3.*'1,5'"),
+        ("name,pitch,yaw,roll,visibility\na,1,2,3,1.10111E+67", "line 2.*make that column text"),
+    ],
+)
+def test_a_spoiled_table_is_refused_with_its_line(tmp_path, text, cause):
+    (tmp_path / "faces.csv").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        read_table(tmp_path)
+
+
+def test_an_empty_box_list_is_refused(path):
+    path.write_text("\n")
+    with pytest.raises(InputError, match="names no picture"):
+        read_box_list(path)
 
 
 def test_a_damaged_archive_of_3d_points_is_refused_by_name(tmp_path):
@@ -121,6 +143,13 @@ def coco(name, order=range(68), size=(90, 80), shape=SHAPE):
             {"id": 2, "image_id": 7, "category_id": 2, "keypoints": rows.ravel().tolist()},
         ],
     }
+
+
+def test_a_coco_size_may_be_text(tmp_path):
+    picture(tmp_path / "a.png")
+    (tmp_path / "a.json").write_text(json.dumps(coco("a.png", size=("90", "80"))))
+    samples, problems = read(tmp_path)
+    assert (samples[0].truth[7], problems) == (pytest.approx(SHAPE[7]), [])
 
 
 def test_300w_is_read_at_any_depth_and_with_names_as_systems_store_them(tmp_path):

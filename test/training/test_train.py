@@ -225,7 +225,7 @@ def test_all_unusable_files_are_reported_together(tmp_path):
     for name in ("faces/a.pts", "faces/b.pts", "backgrounds/c.png", "boxes.txt"):
         (tmp_path / name).touch()
     (tmp_path / "recipe.yaml").write_text(RECIPE)
-    with pytest.raises(InputError, match=r"(?s)3 problems.*a\.pts.*b\.pts.*c\.png"):
+    with pytest.raises(InputError, match=r"(?s)4 problems.*a\.pts.*b\.pts.*boxes\.txt.*c\.png"):
         load_data(read_recipe(tmp_path / "recipe.yaml"), tmp_path, tmp_path)
 
 
