@@ -19,7 +19,7 @@ scenes:
 backgrounds:
   - backgrounds/train
 landmarks:
-  steps: 33000
+  steps: 25000
   learning_rate: 0.0025
 detector:
   steps: 40000

@@ -46,7 +46,7 @@ def test_every_topic_carries_the_librarys_result_and_the_frames_header(ros, rig,
     assert confidence[0] == pytest.approx(face.confidence, abs=0.1)
 
     first, *_, last = (messages.read_candidates(each) for each in heard["candidates"] if each.width)
-    assert (first["start"].tolist(), first["chosen"].sum(), len(last)) == ([0, 1, 2, 3, 4], 1, 1)
+    assert (first["start"].tolist(), first["chosen"].sum(), len(last)) == ([0, 3, 4], 1, 1)
     assert (first["ranking"] > first["appearance"]).all()
     (pose,) = heard["poses"][-1].poses
     assert [pose.position.x, pose.position.y, pose.position.z] == pytest.approx(metres[0, 27])
