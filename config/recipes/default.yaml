@@ -19,9 +19,9 @@ scenes:
 backgrounds:
   - backgrounds/train
 landmarks:
-  steps: 25000
-  learning_rate: 0.0025
+  steps: 8000
+  learning_rate: 0.0015
 detector:
-  steps: 40000
-bfloat16: true  # set to false on a processor without AVX-512 BF16 or AMX
+  steps: 24000
+bfloat16: false  # true is quicker on a processor with AVX-512 BF16 or AMX
 compile: true  # needs a C++ compiler

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 from torch.utils.data import DataLoader
 from tqdm import tqdm
 
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.errors import InputError
+from face_landmarks_ros.training.muon import Muon
 from face_landmarks_ros.training.recipe import Recipe, Schedule
 
 MakeBatch = Callable[[np.random.Generator, int], Any]
@@ -55,11 +56,10 @@ def optimise(
         if weight.ndim in (2, 4) and min(weight.shape[:2]) >= 16 and weight.any()
     ]
     others = [each for each in objective.parameters() if all(each is not one for one in inner)]
-    matrices = [_as_matrix(weight.detach()) for weight in inner]
     rate, decay = schedule.learning_rate, schedule.weight_decay
     parts: list[Any] = [
         objective,
-        torch.optim.Muon(matrices, rate, decay, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
+        Muon(inner, rate, decay, bfloat16=recipe.bfloat16),
         torch.optim.AdamW(others, rate, (0.9, 0.99), weight_decay=decay / 5, fused=True),
     ]
     done, curve = 0, []
@@ -79,8 +79,6 @@ def optimise(
         objective.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(objective.parameters(), 5.0, error_if_nonfinite=True)
-        for matrix, weight in zip(matrices, inner, strict=True):
-            matrix.grad = None if weight.grad is None else _as_matrix(weight.grad)
         progress = step / schedule.steps
         for optimiser in parts[1:]:
             optimiser.param_groups[0]["lr"] = rate * min(progress / 0.02, 1.005 - progress)
@@ -121,8 +119,3 @@ def _batches(
         multiprocessing_context="fork" if workers else None,
     )
     return (batch._make(each.to(device) for each in batch) for batch in loader)
-
-
-def _as_matrix(weight: Tensor) -> Tensor:
-    """A view of a channels-last kernel with one row per output."""
-    return weight.movedim(1, -1).view(len(weight), -1)
