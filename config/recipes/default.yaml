@@ -19,8 +19,8 @@ scenes:
 backgrounds:
   - backgrounds/train
 landmarks:
-  steps: 8000
-  learning_rate: 0.0015
+  steps: 12500
+  learning_rate: 0.0018
 detector:
   steps: 24000
 bfloat16: false  # true is quicker on a processor with AVX-512 BF16 or AMX
