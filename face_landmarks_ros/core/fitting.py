@@ -110,13 +110,11 @@ def _settle(
     return shapes
 
 
-def elsewhere(windows: Array, fits: list[Fit]) -> Array:
-    """The windows that lie on none of the fits."""
+def taken(windows: Array, fits: list[Fit]) -> Array:
+    """Whether each window lies on one of the fits."""
     if not (fits and len(windows)):
-        return windows
-    taken = geometry.same_place(windows, np.array([fit.window for fit in fits]))
-    free: Array = windows[~taken.any(1)]
-    return free
+        return np.zeros(len(windows), bool)
+    return np.asarray(geometry.same_place(windows, np.array([fit.window for fit in fits])).any(1))
 
 
 def distinct(fits: list[Fit]) -> list[int]:

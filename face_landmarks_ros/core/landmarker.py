@@ -11,7 +11,7 @@ from face_landmarks_ros.core.arrays import Array, as_xy
 from face_landmarks_ros.core.camera import Camera
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.core.face import Face
-from face_landmarks_ros.core.fitting import HOPELESS, Fit, distinct, elsewhere
+from face_landmarks_ros.core.fitting import HOPELESS, Fit, distinct, taken
 from face_landmarks_ros.core.models import Models, load_models
 from face_landmarks_ros.core.newcomers import fit_new
 from face_landmarks_ros.core.pixels import checked_image
@@ -36,7 +36,8 @@ class Landmarker:
         windows = windows[: 2 * self.settings.max_faces + 10]
         clear = np.count_nonzero(chances >= self.models.detector.thresholds.clear)
         good = self._good(image, windows[:clear], self.settings)
-        if len(faint := elsewhere(windows[clear:], good)):  # most are false, so they get less work
+        faint = windows[clear:][~taken(windows[clear:], good)]
+        if len(faint):  # most are false, so they get less work
             good += self._good(image, faint, replace(self.settings, starts=1))
         found = sorted((good[index] for index in distinct(good)), key=lambda f: -abs(f.window[1]))
         return self._faces(found[: self.settings.max_faces], image, camera)

@@ -1,17 +1,22 @@
 """The search for new faces in a stream."""
 
+import math
+from dataclasses import dataclass, replace
+
 import cv2
 import numpy as np
 
 from face_landmarks_ros.core import geometry
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.detector import smallest_face
-from face_landmarks_ros.core.fitting import HOPELESS, Fit, elsewhere
+from face_landmarks_ros.core.fitting import HOPELESS, Fit, taken
 from face_landmarks_ros.core.models import Models
 from face_landmarks_ros.core.newcomers import fit_new
 from face_landmarks_ros.core.pixels import crop
 from face_landmarks_ros.core.settings import TrackerSettings
 
+# A find with a lower chance is seldom a face, and must not hold up the frame of its search.
+_LIKELY = 0.8
 # A rejected find is not fitted again for this many seconds, unless its picture changes.
 _REST = 3.0
 _THUMBNAIL = 16
@@ -21,17 +26,29 @@ _UNDERSIZED = 0.8
 _UNCHANGED = 0.9  # correlation of two thumbnails
 
 
+@dataclass
+class _Find:
+    """A window that has been fitted, or soon will be."""
+
+    window: Array
+    picture: Array
+    rests_until: float
+
+
 class Scout:
-    """Runs the detector once per ``detect_interval``, and fits what is new."""
+    """Runs the detector once per ``detect_interval``, and fits what is new.
+
+    Unlikely finds are tried in the frames up to the next search, one roll at a time.
+    """
 
     def __init__(self) -> None:
-        self._due = 1.0
-        self._rejected: list[tuple[float, Array, Array]] = []
+        self.restart()
 
     def restart(self) -> None:
-        """Search the next frame."""
-        self._due = 1.0
-        self._rejected = []
+        """Search the next frame, and try all its finds at once."""
+        self._due = math.inf
+        self._finds: list[_Find] = []
+        self._waiting: list[tuple[_Find, Array]] = []  # each with a rolled window to try it in
 
     def new_faces(
         self,
@@ -42,35 +59,63 @@ class Scout:
         now: float,
         seconds: float,
     ) -> list[Fit]:
-        """Faces besides the ``known`` ones, if ``seconds`` have made a search due."""
-        self._due += seconds / max(settings.detect_interval, 1e-9)
-        room = settings.max_faces - len(known)
-        if self._due < 1 or room <= 0:
+        """Faces besides the ``known`` ones, in a frame that is ``seconds`` after the last."""
+        step = seconds / max(settings.detect_interval, 1e-9)
+        self._due += step
+        if len(known) >= settings.max_faces:
+            self._finds, self._waiting = [], []
             return []
-        self._due = 0.0
-        windows, _ = models.detector.find(image, settings, faint=False)
-        windows = elsewhere(windows, known)
-        if not len(windows):
-            return []
-        self._rejected = [entry for entry in self._rejected if now - entry[0] < _REST]
-        windows = windows[[not self._resting(image, window) for window in windows]][: 2 * room + 10]
-        least = settings.min_score
-        smallest = _UNDERSIZED * smallest_face(settings, image) / geometry.FACE_SIZE
-        found = []
-        fits = fit_new(models, settings, image, windows, least_score=HOPELESS * least)
-        for window, fit in zip(windows, fits, strict=True):
-            if fit is None or fit.score < _NO_FACE * least:
-                self._rejected.append((now, window.copy(), crop(image, window, _THUMBNAIL)))
-            elif fit.score >= least and abs(fit.window[1]) >= smallest:
-                found.append(fit)
-        return found
+        if self._due < 1:
+            count = math.ceil(len(self._waiting) / math.ceil((1 - self._due) / step))
+            tries, self._waiting = self._waiting[:count], self._waiting[count:]
+            tries = [each for each in tries if not taken(each[1][None], known).any()]
+            return _fit(models, replace(settings, starts=1), image, tries) if tries else []
+
+        at_once, self._due = step >= 1 or math.isinf(self._due), 0.0
+        starts, tries = models.cascade.starts, []
+        rolls = dict.fromkeys(starts.rolls[starts.first(settings.starts)].tolist())
+        for find, chance in self._search(models, settings, image, known, now):
+            if at_once or chance >= _LIKELY:
+                tries.append((find, find.window))
+            else:
+                self._waiting += [(find, find.window * [1, 1j ** (roll / 90)]) for roll in rolls]
+        return _fit(models, settings, image, tries) if tries else []
+
+    def _search(
+        self, models: Models, settings: TrackerSettings, image: Array, known: list[Fit], now: float
+    ) -> list[tuple[_Find, float]]:
+        """The new finds and their chances. Each counts as rejected until a fit says otherwise."""
+        windows, chances = models.detector.find(image, settings, faint=False)
+        self._finds = [find for find in self._finds if now < find.rests_until]
+        free = ~taken(windows, known)
+        new = [
+            (_Find(window, crop(image, window, _THUMBNAIL), now + _REST), chance)
+            for window, chance in zip(windows[free], chances[free], strict=True)
+            if not self._resting(image, window)
+        ][: 2 * (settings.max_faces - len(known)) + 10]
+        self._finds += [find for find, _ in new]
+        return new
 
     def _resting(self, image: Array, window: Array) -> bool:
         """Whether a find shows what a rejected one did, near where that was."""
-        for _, before, picture in self._rejected:
-            if np.abs(window - before).sum() < abs(before[1]):
-                around = crop(image, np.array([window[0], 1.5 * before[1]]), _THUMBNAIL * 3 // 2)
-                if cv2.matchTemplate(around, picture, cv2.TM_CCOEFF_NORMED).max() > _UNCHANGED:
-                    before[0] = window[0]
+        for find in self._finds:
+            axis = find.window[1]
+            if np.abs(window - find.window).sum() < abs(axis):
+                around = crop(image, np.array([window[0], 1.5 * axis]), _THUMBNAIL * 3 // 2)
+                if cv2.matchTemplate(around, find.picture, cv2.TM_CCOEFF_NORMED).max() > _UNCHANGED:
+                    find.window[0] = window[0]
                     return True
         return False
+
+
+def _fit(
+    models: Models, settings: TrackerSettings, image: Array, tries: list[tuple[_Find, Array]]
+) -> list[Fit]:
+    """The faces in some windows. A find that shows any promise loses its rest."""
+    least, windows = settings.min_score, np.array([window for _, window in tries], np.complex64)
+    smallest = _UNDERSIZED * smallest_face(settings, image) / geometry.FACE_SIZE
+    fits = fit_new(models, settings, image, windows, least_score=HOPELESS * least)
+    for (find, _), fit in zip(tries, fits, strict=True):
+        if fit and fit.score >= _NO_FACE * least:
+            find.rests_until = 0.0
+    return [fit for fit in fits if fit and fit.score >= least and abs(fit.window[1]) >= smallest]

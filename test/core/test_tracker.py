@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 from scenes import apart, scene, shape_of
@@ -55,6 +57,17 @@ def test_a_new_face_appears_within_three_tenths_of_a_second(astronaut, rate, cen
         tracker.reset()
         frames = [clips.blank()] * before + [frame] * (int(0.3 * rate) + 1)
         assert len(ids_of(frames, 10 * before + np.arange(20) / rate, tracker)[-1]) == 1
+
+
+@pytest.mark.parametrize("rate", [3, 15, 30])
+@pytest.mark.parametrize("roll", [0, -55, 55])
+def test_an_unlikely_find_is_tried_before_the_next_search(astronaut, monkeypatch, rate, roll):
+    monkeypatch.setattr("face_landmarks_ros.core.scout._LIKELY", 2)
+    searched = math.ceil(0.25 * rate)
+    frames = [clips.blank()] + [scene((astronaut, MIDDLE, 120, roll))] * (2 * searched - 1)
+    ids = ids_of(frames, np.arange(len(frames)) / rate)
+    assert ids[-1] == [0]
+    assert ids[searched] == ([0] if searched == 1 else [])
 
 
 def test_a_face_that_walks_out_of_view_stops_being_reported(astronaut):
