@@ -13,7 +13,8 @@ from face_landmarks_ros.training.recipe import PatchDetectors
 # The pupils are about 95 pixels apart in this crop, so a patch is a quarter of that.
 CROP_SIZE, PATCH = 289, 25
 _STRIDE = 4
-_SEARCHED = 7  # strides to either side of a point
+# In strides: how far from a point its responses are read, and the spread of their weights.
+_SEARCHED, _SPREAD = 11, 4.0
 
 
 class Histograms(nn.Module):
@@ -96,7 +97,7 @@ class PeakSearch(nn.Module):
         own = maps.reshape(-1, 1, side, side)
         logits = functional.grid_sample(own, places, padding_mode="border", align_corners=False)
         logits = logits.reshape(-1, POINTS, len(offsets))
-        weights = logits.softmax(-1)
+        weights = (logits - (offsets / (step * _SPREAD)).square().sum(1) / 2).softmax(-1)
         moves = weights @ offsets
 
         x, y = (offsets - moves[:, :, None]).unbind(-1)
