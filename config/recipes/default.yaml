@@ -23,5 +23,6 @@ landmarks:
   learning_rate: 0.0018
 detector:
   steps: 24000
+faint_finds: 4
 bfloat16: false  # true is quicker on a processor with AVX-512 BF16 or AMX
 compile: true  # needs a C++ compiler

@@ -1,6 +1,6 @@
 """The final fit of a face in a level window: one candidate, scored, measured and refined."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from face_landmarks_ros.core.settings import Settings
 CHUNK = 4
 # In window coordinates: how far a shape's level window may be from the one that it was fitted in.
 _WELL_FRAMED = 0.16
+# A winner this near to its level fit has errors of its own, so it is mixed in with this share.
+_AGREEING, _WINNERS_SHARE = 0.03, 0.35
 # A fit that scores under this share of ``min_score`` is not worth more work.
 HOPELESS = 0.07
 
@@ -41,9 +43,15 @@ def finish(
     """The fits that follow from the ``shapes`` that won in some windows."""
     if models.plan.levels:
         level = geometry.level_windows(shapes, models.cascade.starts.reference)
-        return fit_level(models, settings, image, level)
+        return list(map(_mixed, fit_level(models, settings, image, level), shapes))
     pairs = zip(windows[:, None], geometry.to_window(shapes, windows)[:, None], strict=True)
     return [_fit_once(models, settings, image, *pair)[0] for pair in pairs]
+
+
+def _mixed(fit: Fit, winner: Array) -> Fit:
+    apart = winner - fit.shape
+    agree = np.abs(apart).mean() < _AGREEING * abs(fit.window[1])
+    return replace(fit, shape=fit.shape + _WINNERS_SHARE * apart) if agree else fit
 
 
 def fit_level(models: Models, settings: Settings, image: Array, windows: Array) -> list[Fit]:

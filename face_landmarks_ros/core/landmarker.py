@@ -17,6 +17,8 @@ from face_landmarks_ros.core.newcomers import fit_new
 from face_landmarks_ros.core.pixels import checked_image
 from face_landmarks_ros.core.settings import Settings, changed
 
+_CLOSE_UP = 1.1  # a face's size, in the picture's shorter side
+
 
 class Landmarker:
     """Finds 68 landmarks on each face of a photo. The same image always gives the same result.
@@ -39,16 +41,25 @@ class Landmarker:
         faint = windows[clear:][~taken(windows[clear:], good)]
         if len(faint):  # most are false, so they get less work
             good += self._good(image, faint, replace(self.settings, starts=1))
+        if not good:  # the detector needs a face's outline, which a close-up may not show
+            height, width = image.shape[:2]
+            side = min(height, width) * _CLOSE_UP
+            box = np.array([[width - side, height - side, width + side, height + side]]) / 2
+            good = self._good(image, self._windows(box), replace(self.settings, starts=1))
         found = sorted((good[index] for index in distinct(good)), key=lambda f: -abs(f.window[1]))
         return self._faces(found[: self.settings.max_faces], image, camera)
 
     def fit(self, image: Array, boxes: ArrayLike, camera: Camera | None = None) -> list[Face]:
         """One face for each box x0, y0, x1, y1, in their order and whatever its score."""
         image = checked_image(image)
-        windows = geometry.box_windows(_checked_boxes(boxes, image))
-        windows[:, 1] *= (-1j) ** (self.settings.rotation // 90)
+        windows = self._windows(_checked_boxes(boxes, image))
         fits = fit_new(self.models, self.settings, image, windows, least_score=0)
         return self._faces([fit for fit in fits if fit], image, camera)
+
+    def _windows(self, boxes: Array) -> Array:
+        windows = geometry.box_windows(boxes)
+        windows[:, 1] *= (-1j) ** (self.settings.rotation // 90)
+        return windows
 
     def _good(self, image: Array, windows: Array, settings: Settings) -> list[Fit]:
         least = settings.min_score

@@ -131,6 +131,7 @@ def _added_in_version_2(arrays: dict[str, Array]) -> dict[str, Array]:
         **flatten("starts", starts),
         "thresholds.clear": arrays["detector.threshold"],
         "thresholds.faint": arrays["detector.threshold"],
+        "refiner.freedom": np.zeros(1, np.float32),
         "refiner.detail": np.zeros((2 * POINTS, 0), np.float32),
     }
 

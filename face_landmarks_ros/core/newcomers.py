@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from face_landmarks_ros.core import markup
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.fitting import CHUNK, Fit, finish, fit_level
 from face_landmarks_ros.core.models import Models
@@ -15,18 +16,38 @@ from face_landmarks_ros.core.settings import Settings
 # A fit from the upright starts leaves no doubt from this score, and within this roll.
 _CONVINCING = 0.95
 _UPRIGHT = math.radians(35)
+# The eyes and forehead of an upside-down face can pass for an upright face with such a score.
+_MAYBE_INVERTED = (0.5, 0.99)
 
 
 def fit_new(
     models: Models, settings: Settings, image: Array, windows: Array, *, least_score: float
 ) -> list[Fit | None]:
-    """Fit faces of unknown pose; None where no start reaches ``least_score``.
-
-    The upright starts share a crop and go first. The rolled ones need crops of their own, so they
-    run only where that leaves a doubt, and win only if their winner is better once levelled.
-    """
+    """Fit faces of unknown pose; None where no start reaches ``least_score``."""
     if not models.cascade.stages:  # local detectors and a shape model alone have nothing to rank
         return [*fit_level(models, settings, image, windows)]
+    fits = _best_of_starts(models, settings, image, windows, least_score)
+    return [fit and _right_way_up(models, settings, image, fit) for fit in fits]
+
+
+def _right_way_up(models: Models, settings: Settings, image: Array, fit: Fit) -> Fit:
+    """The fit, or the one that is half a turn from it about the eyes if that is clearly a face."""
+    if not (models.plan.levels and _MAYBE_INVERTED[0] < fit.score < _MAYBE_INVERTED[1]):
+        return fit
+    window = np.array([[markup.pupils(fit.shape).sum(), 0]]) - fit.window
+    (other,) = fit_level(models, settings, image, window)
+    better = other.score > fit.score and other.ranking < fit.ranking
+    return replace(other, candidates=fit.candidates) if better else fit
+
+
+def _best_of_starts(
+    models: Models, settings: Settings, image: Array, windows: Array, least_score: float
+) -> list[Fit | None]:
+    """The upright starts share a crop and go first.
+
+    The rolled ones need crops of their own, so they run only where that leaves a doubt, and win
+    only if their winner is better once levelled.
+    """
     starts = models.cascade.starts.first(settings.starts)
     is_upright = models.cascade.starts.rolls[starts] == 0
     upright, rolled = starts[is_upright], starts[~is_upright]

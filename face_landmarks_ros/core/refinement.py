@@ -18,13 +18,15 @@ class Refiner:
     """The RBM, and the linear map from its x to shapes in a level window.
 
     x holds only the main axes of shapes, as the cost of inference grows with the cube of their
-    number. Along the next ones, a fixed share of the measurement is kept as detail.
+    number. Along the next ones, a fixed share of the measurement is kept as detail. Each point
+    may also depart from that shape on its own, and so moves back to its measurement if it is sure.
     """
 
     mean: Array  # (68,) complex
     basis: Array  # (68, 2, k)
     detail: Array  # (136, j): those axes, each times the root of its share
     trust: Array  # scales the detectors' precision roots, as their errors are not independent
+    freedom: Array  # the variance of a point's own departure
     rbm: Rbm
 
     def whitened(self, shapes: Array, roots: Array) -> tuple[Array, Array]:
@@ -40,7 +42,9 @@ class Refiner:
         x = self.rbm.infer(evidence, *self._chains).astype(np.float32, copy=False)
         details = as_flat(measurement.shapes - self.mean) @ self.detail @ self.detail.T
         offsets = x @ self.basis.reshape(-1, x.shape[1]).T + details
-        shapes: Array = self.mean + offsets.view(np.complex64)
+        sureness = self.freedom * measurement.roots[..., 0] * measurement.roots[..., 2]
+        weighted = self.mean + offsets.view(np.complex64) + sureness * measurement.shapes
+        shapes: Array = weighted / (1 + sureness)
         return shapes
 
     @cached_property

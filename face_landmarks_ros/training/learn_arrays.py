@@ -29,7 +29,7 @@ def learn_arrays(
     fitted, held_out, reference = split.fitted, split.held_out, split.reference
     augment = Augmenter(np.random.default_rng(recipe.seed), fitted.backgrounds)
     unseen = held_out.scenes + held_out.backgrounds
-    thresholds = trials.choose_thresholds(graphs["detector.onnx"], unseen)
+    thresholds = trials.choose_thresholds(graphs["detector.onnx"], unseen, recipe.faint_finds)
     detector = Detector(graphs["detector.onnx"], thresholds)
     early, late, level = _try_faces(cascade, detector, split, augment, recipe.views)
     # False finds are rare, so those in the fitted scenes are wanted too.

@@ -1,5 +1,6 @@
 """Making the RBM's training data: x from the labels, y from the 3D points, and m from trials."""
 
+import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -26,6 +27,7 @@ _DETAILS, _HALF_KEPT = 80, 50
 # y codes each main axis of the frontal shape by which of these quantiles it exceeds.
 _Y_AXES, _Y_QUANTILES = 10, (0.2, 0.5, 0.8)
 _TRUSTS = (0.35, 0.5, 0.7, 1.0, 1.4, 2.0, 2.8)
+_FREEDOMS = (0, 3e-5, 1e-4, 3e-4)
 _BASES = 48
 # Photos hardly show winks, so a model of them would tie the lids together. Each lid is therefore
 # moved at random, by about this many times its opening.
@@ -56,9 +58,8 @@ def learn_refiner(
         **random_top(rng, _X, y.shape[1], recipe.shape_model), precision=np.ones(_X, np.float32)
     )
     basis = (axes * spreads).reshape(markup.POINTS, 2, _X)
-    refiner = _best_trust(
-        Refiner(mean.view(np.complex64), basis, detail, np.ones(1, np.float32), rbm), level
-    )
+    one = np.ones(1, np.float32)
+    refiner = _tuned(Refiner(mean.view(np.complex64), basis, detail, one, 0 * one, rbm), level)
 
     # The networks have memorised these photos, so their measurements of them are too good. Each
     # shape gets errors as uncertain as an unseen face's, or more so, which teaches the whole
@@ -71,7 +72,7 @@ def learn_refiner(
     for number, whitened in enumerate(bases):
         measured[index == number] += x[index == number] @ whitened.T
     learn_rbm(rbm, RbmData(x, y, measured, index, bases), rng, recipe.shape_model_epochs)
-    return _best_trust(refiner, level)
+    return _tuned(refiner, level)
 
 
 def refined(refiner: Refiner | CodedRefiner, trials: Trials) -> Array:
@@ -82,8 +83,9 @@ def refined(refiner: Refiner | CodedRefiner, trials: Trials) -> Array:
     )
 
 
-def _best_trust(refiner: Refiner, level: Trials) -> Refiner:
-    options = (replace(refiner, trust=np.full(1, trust, np.float32)) for trust in _TRUSTS)
+def _tuned(refiner: Refiner, level: Trials) -> Refiner:
+    pairs = np.array(list(itertools.product(_TRUSTS, _FREEDOMS)), np.float32)[..., None]
+    options = (replace(refiner, trust=trust, freedom=freedom) for trust, freedom in pairs)
     return min(options, key=lambda each: level.errors(refined(each, level)) @ level.weight)
 
 

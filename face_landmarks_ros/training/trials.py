@@ -20,8 +20,7 @@ from face_landmarks_ros.training.data import Data, Scene
 _VIEW_SIZE = 288
 _MAX_VIEWS = 6000
 STEADY = Jitter(0.025, 0.025, 2.0)
-# False finds per scene, from the clear threshold and from the faint one.
-_FALSE_FINDS = (0.5, 2.5)
+_CLEAR_FALSE_FINDS = 0.5  # per scene
 _LOWEST_THRESHOLD = np.array(0.15)
 
 
@@ -119,12 +118,12 @@ def eager_detector(graph: Graph) -> Detector:
     return Detector(graph, Thresholds(_LOWEST_THRESHOLD, _LOWEST_THRESHOLD))
 
 
-def choose_thresholds(graph: Graph, scenes: list[Scene]) -> Thresholds:
-    """The lowest detector thresholds at which rejecting the false finds still costs little."""
+def choose_thresholds(graph: Graph, scenes: list[Scene], faint_finds: float) -> Thresholds:
+    """The detector thresholds that give few false finds a scene, and ``faint_finds`` of them."""
     finds = (finds_in(eager_detector(graph), scene) for scene in scenes)
     false = [chances[none] for _, chances, _, none in finds]
     ranked = np.sort(np.concatenate([*false, [_LOWEST_THRESHOLD]]))[::-1].clip(max=0.9)
-    allowed = np.multiply(_FALSE_FINDS, len(scenes)).astype(int)
+    allowed = [int(max(_CLEAR_FALSE_FINDS, each) * len(scenes)) for each in (0, faint_finds)]
     return Thresholds(*ranked.take(allowed, mode="clip"))
 
 
