@@ -89,7 +89,12 @@ def try_level(cascade: Cascade, view: View, augment: Augmenter) -> Trials:
     windows = augment.jittered(level, STEADY)[None]
     maps = cascade.maps(cascade.crops(view.image, windows))
     shapes = cascade.regress_frontal(maps)
-    if not cascade.stages:  # the rounds that decide the result search from near the truth
+    if cascade.stages:  # a window made from the labels would tell the shape model where they are
+        fitted = geometry.to_image(cascade.measure(maps, shapes).shapes, windows)
+        windows = geometry.level_windows(fitted, cascade.starts.reference)
+        maps = cascade.maps(cascade.crops(view.image, windows))
+        shapes = cascade.regress_frontal(maps)
+    else:  # the rounds that decide the result search from near the truth
         truth = geometry.to_window(view.shape, windows)
         shapes = truth + augment.rng.uniform(0, 0.3) * (shapes - truth)
     return _trials(cascade, view, windows, maps, shapes)
