@@ -17,8 +17,8 @@ from face_landmarks_ros.core.settings import Settings
 CHUNK = 4
 # In window coordinates: how far a shape's level window may be from the one that it was fitted in.
 _WELL_FRAMED = 0.16
-# A winner this near to its level fit has errors of its own, so it is mixed in with this share.
-_AGREEING, _WINNERS_SHARE = 0.03, 0.35
+# And how near a winner must be to its level fit, to be averaged with it.
+_AGREEING = 0.03
 # A fit that scores under this share of ``min_score`` is not worth more work.
 HOPELESS = 0.07
 
@@ -43,15 +43,17 @@ def finish(
     """The fits that follow from the ``shapes`` that won in some windows."""
     if models.plan.levels:
         level = geometry.level_windows(shapes, models.cascade.starts.reference)
-        return list(map(_mixed, fit_level(models, settings, image, level), shapes))
+        fits = fit_level(models, settings, image, level)
+        share = float(models.plan.winners_share) if settings.refine else 0.0
+        return [_averaged(fit, winner, share) for fit, winner in zip(fits, shapes, strict=True)]
     pairs = zip(windows[:, None], geometry.to_window(shapes, windows)[:, None], strict=True)
     return [_fit_once(models, settings, image, *pair)[0] for pair in pairs]
 
 
-def _mixed(fit: Fit, winner: Array) -> Fit:
+def _averaged(fit: Fit, winner: Array, share: float) -> Fit:
     apart = winner - fit.shape
     agree = np.abs(apart).mean() < _AGREEING * abs(fit.window[1])
-    return replace(fit, shape=fit.shape + _WINNERS_SHARE * apart) if agree else fit
+    return replace(fit, shape=fit.shape + share * apart) if agree else fit
 
 
 def fit_level(models: Models, settings: Settings, image: Array, windows: Array) -> list[Fit]:

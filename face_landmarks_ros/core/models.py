@@ -40,9 +40,10 @@ class Plan:
     levels: Array  # whether a search's winner is fitted again, in the crop that it levels
     rounds: Array  # the most rounds of measuring and inferring
     settled: Array  # the mean move in a round, in window coordinates, under which they stop
+    winners_share: Array  # in the mean with its level fit, as the two have errors of their own
 
 
-DEFAULT_PLAN = Plan(np.array(True), np.array(3), np.array(0.04))
+DEFAULT_PLAN = Plan(np.array(True), np.array(3), np.array(0.04), np.array(0.35))
 
 
 @dataclass(frozen=True)
@@ -128,6 +129,7 @@ def _added_in_version_2(arrays: dict[str, Array]) -> dict[str, Array]:
     starts = Starts.rolled(arrays["starts.reference"], arrays["starts.shapes"])
     return {
         **flatten("plan", DEFAULT_PLAN),
+        "plan.winners_share": np.array(0),
         **flatten("starts", starts),
         "thresholds.clear": arrays["detector.threshold"],
         "thresholds.faint": arrays["detector.threshold"],

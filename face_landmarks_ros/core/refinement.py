@@ -11,6 +11,7 @@ from face_landmarks_ros.core.rbm import Rbm, State
 
 # The measurements hold x so tightly that more of either changes nothing on held-out faces.
 _CHAINS, _SWEEPS = 8, 1
+_VAGUE = 300  # the precision of a point that counts half towards the detail
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,12 @@ class Refiner:
         """The expected shapes, given the measurements."""
         evidence = self.rbm.evidence(*self.whitened(measurement.shapes, measurement.roots))
         x = self.rbm.infer(evidence, *self._chains).astype(np.float32, copy=False)
-        details = as_flat(measurement.shapes - self.mean) @ self.detail @ self.detail.T
-        offsets = x @ self.basis.reshape(-1, x.shape[1]).T + details
-        sureness = self.freedom * measurement.roots[..., 0] * measurement.roots[..., 2]
-        weighted = self.mean + offsets.view(np.complex64) + sureness * measurement.shapes
-        shapes: Array = weighted / (1 + sureness)
+        coarse = self.mean + (x @ self.basis.reshape(-1, x.shape[1]).T).view(np.complex64)
+        precision = measurement.roots[..., 0] * measurement.roots[..., 2]
+        rest = (measurement.shapes - coarse) * (precision / (precision + _VAGUE))
+        details = (as_flat(rest) @ self.detail @ self.detail.T).view(np.complex64)
+        sureness = self.freedom * precision
+        shapes: Array = (coarse + details + sureness * measurement.shapes) / (1 + sureness)
         return shapes
 
     @cached_property

@@ -38,7 +38,7 @@ def ablate(landmarker: Landmarker, samples: Iterable[Sample]) -> dict[str, Array
         "one start": (models, replace(settings, starts=1)),
     }
     if models.refiner:
-        variants["local detectors alone"] = models, replace(settings, refine=False)
+        variants["local detectors alone"] = replace(models, refiner=None), settings
     if isinstance(models.refiner, Refiner):
         variants["Gaussian prior"] = replace(models, refiner=_gaussian(models.refiner)), settings
     errors = defaultdict(list)

@@ -3,7 +3,7 @@
 import hashlib
 import itertools
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from torch import nn
 from face_landmarks_ros.core import geometry
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.cascade import Starts
-from face_landmarks_ros.core.models import DEFAULT_PLAN, Plan
+from face_landmarks_ros.core.models import DEFAULT_PLAN
 from face_landmarks_ros.core.pixels import crop
 from face_landmarks_ros.training.data import Data, Split
 from face_landmarks_ros.training.detector_batches import DetectorBatches
@@ -31,8 +31,8 @@ from face_landmarks_ros.training.shapes import levelled, starting_shapes
 from face_landmarks_ros.training.teacher import taught
 from face_landmarks_ros.training.weights import Origin
 
-_MULTI_POSE_PLAN = Plan(np.array(False), DEFAULT_PLAN.rounds, DEFAULT_PLAN.settled)
-_WU_JI_PLAN = Plan(np.array(True), np.array(10), np.array(0.004))
+_MULTI_POSE_PLAN = replace(DEFAULT_PLAN, levels=np.array(False))
+_WU_JI_PLAN = replace(DEFAULT_PLAN, rounds=np.array(10), settled=np.array(0.004))
 
 
 @dataclass

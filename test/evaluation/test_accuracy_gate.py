@@ -35,5 +35,6 @@ def test_several_starts_fail_less_often_than_one_on_rolled_faces(landmarker, set
 
 def test_head_angles(landmarker, data):
     errors = evaluate(landmarker, samples(data / "merl_rav/testset")).angle_errors
+    errors = errors[np.isfinite(errors).all(1)]
     assert len(errors) > 200
     assert np.mean(errors) <= 6

@@ -35,7 +35,7 @@ def placed(photo, centre, size=160):
 
 def test_a_photo_held_still_does_not_drift(landmarker, photos):
     tracker, errors = Tracker(), []
-    for image, truth, _ in photos:
+    for image, truth, *_ in photos:
         last = follow(tracker, [image] * 100, [truth] * 100)[-1]
         single = matching_face(landmarker.detect(image), truth)
         errors.append([metrics.nme(shape_of(face), truth) for face in (last, single)])
