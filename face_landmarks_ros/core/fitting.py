@@ -44,7 +44,7 @@ def finish(
     if models.plan.levels:
         level = geometry.level_windows(shapes, models.cascade.starts.reference)
         fits = fit_level(models, settings, image, level)
-        share = float(models.plan.winners_share) if settings.refine else 0.0
+        share = float(models.plan.cascades_share) if settings.refine else 0.0
         return [_averaged(fit, winner, share) for fit, winner in zip(fits, shapes, strict=True)]
     pairs = zip(windows[:, None], geometry.to_window(shapes, windows)[:, None], strict=True)
     return [_fit_once(models, settings, image, *pair)[0] for pair in pairs]
@@ -82,6 +82,7 @@ def _fit_once(
     shapes = measurement.shapes
     if settings.refine:
         shapes = _settle(models, maps, regressed, measurement, int(models.plan.rounds))
+        shapes = shapes + float(models.plan.cascades_share) * (regressed - shapes)
     features = confidence_features(shapes, measurement.roots, ranks.appearance)
     confidence = models.calibration.confidence(features) * ranks.score[:, None]
 

@@ -40,7 +40,7 @@ class Plan:
     levels: Array  # whether a search's winner is fitted again, in the crop that it levels
     rounds: Array  # the most rounds of measuring and inferring
     settled: Array  # the mean move in a round, in window coordinates, under which they stop
-    winners_share: Array  # in the mean with its level fit, as the two have errors of their own
+    cascades_share: Array  # of its results in a mean with the refined points, whose errors differ
 
 
 DEFAULT_PLAN = Plan(np.array(True), np.array(3), np.array(0.04), np.array(0.35))
@@ -129,7 +129,7 @@ def _added_in_version_2(arrays: dict[str, Array]) -> dict[str, Array]:
     starts = Starts.rolled(arrays["starts.reference"], arrays["starts.shapes"])
     return {
         **flatten("plan", DEFAULT_PLAN),
-        "plan.winners_share": np.array(0),
+        "plan.cascades_share": np.array(0),
         **flatten("starts", starts),
         "thresholds.clear": arrays["detector.threshold"],
         "thresholds.faint": arrays["detector.threshold"],

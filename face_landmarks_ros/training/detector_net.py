@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from face_landmarks_ros.training.detector_batches import DetectorBatch
-from face_landmarks_ros.training.landmark_net import Level, convolution, with_context
+from face_landmarks_ros.training.landmark_net import Level, convolution, precision, with_context
 
 
 class DetectorNet(nn.Module):
@@ -40,7 +40,7 @@ class DetectorLoss(nn.Module):
         self._bfloat16 = bfloat16
 
     def forward(self, batch: DetectorBatch) -> Tensor:
-        with torch.autocast(batch.patches.device.type, torch.bfloat16, enabled=self._bfloat16):
+        with precision(batch.patches.device, bfloat16=self._bfloat16):
             cells = self.net(batch.patches)
         cells = cells.float()
         logits, positive = cells[:, 0], batch.targets[:, 0]

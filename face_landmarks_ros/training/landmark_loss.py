@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from face_landmarks_ros.core import markup
 from face_landmarks_ros.training.landmark_batches import POSE_TERMS, Batch
-from face_landmarks_ros.training.landmark_net import LandmarkNet
+from face_landmarks_ros.training.landmark_net import LandmarkNet, precision
 
 # Corners and tips have a place of their own. The other points can slide along their contour.
 _ANCHORS = (17, 21, 22, 26, 30, 31, 33, 35, 36, 39, 42, 45, 48, 51, 54, 57, 60, 64)
@@ -48,7 +48,7 @@ class LandmarkLoss(nn.Module):
         self.register_buffer("quarter_turn", torch.tensor([-1.0, 1]), persistent=False)
 
     def forward(self, batch: Batch) -> Tensor:
-        with torch.autocast(batch.crops.device.type, torch.bfloat16, enabled=self._bfloat16):
+        with precision(batch.crops.device, bfloat16=self._bfloat16):
             maps = self.net.features(batch.crops)
         maps = [each.float() for each in maps]
         offsets = _HABIT_UNIT * batch.habits @ self.habits[: batch.habits.shape[1]]

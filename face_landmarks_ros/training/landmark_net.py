@@ -3,6 +3,8 @@
 Shapes are ``(n, 68, 2)`` in window coordinates. Maps are ``(n, channels, side, side)``.
 """
 
+from contextlib import AbstractContextManager, nullcontext
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -11,6 +13,11 @@ from face_landmarks_ros.core.markup import POINTS
 
 CHANNELS = 32
 CROP_SIZE = 96
+
+
+def precision(device: torch.device, *, bfloat16: bool) -> AbstractContextManager[object]:
+    """The context in which convolutions are trained."""
+    return torch.autocast(device.type, torch.bfloat16) if bfloat16 else nullcontext()
 
 
 def convolution(inputs: int, outputs: int, *, kernel: int = 3, stride: int = 1) -> nn.Module:

@@ -15,7 +15,7 @@ from torch import nn
 from face_landmarks_ros.core import geometry
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.cascade import Starts
-from face_landmarks_ros.core.models import DEFAULT_PLAN
+from face_landmarks_ros.core.models import DEFAULT_PLAN, Plan
 from face_landmarks_ros.core.pixels import crop
 from face_landmarks_ros.training.data import Data, Split
 from face_landmarks_ros.training.detector_batches import DetectorBatches
@@ -32,7 +32,7 @@ from face_landmarks_ros.training.teacher import taught
 from face_landmarks_ros.training.weights import Origin
 
 _MULTI_POSE_PLAN = replace(DEFAULT_PLAN, levels=np.array(False))
-_WU_JI_PLAN = replace(DEFAULT_PLAN, rounds=np.array(10), settled=np.array(0.004))
+_WU_JI_PLAN = Plan(np.array(True), np.array(10), np.array(0.004), np.array(0))
 
 
 @dataclass

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 from contextlib import closing
+from functools import partial
 
 import cv2
 import numpy as np
@@ -166,7 +167,8 @@ def test_an_interrupted_run_keeps_what_it_has_written(tmp_path, astronaut, stop)
         for frame in clips.demo_clip():
             writer.write(frame)
     command = [sys.executable, "-m", "face_landmarks_ros", "detect", tmp_path, "--draw", tmp_path]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, preexec_fn=heed) as process:
         lines = [process.stdout.readline() for _ in range(10)]  # the rest fill the pipe
         process.send_signal(stop)
         lines += process.stdout.readlines()
