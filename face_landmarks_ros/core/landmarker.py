@@ -18,6 +18,7 @@ from face_landmarks_ros.core.pixels import checked_image
 from face_landmarks_ros.core.settings import Settings, changed
 
 _CLOSE_UP = 1.1  # a face's size, in the picture's shorter side
+_LIKE_SIZE = 1.6
 
 
 class Landmarker:
@@ -39,6 +40,9 @@ class Landmarker:
         clear = np.count_nonzero(chances >= self.models.detector.thresholds.clear)
         good = self._good(image, windows[:clear], self.settings)
         faint = windows[clear:][~taken(windows[clear:], good)]
+        if good:  # the people in one photo are mostly at like distances
+            ratios = np.abs(faint[:, 1:] / np.array([fit.window[1] for fit in good]))
+            faint = faint[(np.maximum(ratios, 1 / ratios) < _LIKE_SIZE).any(1)]
         if len(faint):  # most are false, so they get less work
             good += self._good(image, faint, replace(self.settings, starts=1))
         if not good:  # the detector needs a face's outline, which a close-up may not show
