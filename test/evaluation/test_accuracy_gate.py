@@ -6,7 +6,8 @@ from scenes import samples
 
 from face_landmarks_ros import Landmarker
 from face_landmarks_ros.evaluation.accuracy import evaluate
-from face_landmarks_ros.evaluation.conditions import rolled
+from face_landmarks_ros.evaluation.conditions import CONDITIONS, rolled
+from face_landmarks_ros.evaluation.detection import count_finds, read_scenes
 
 SETS = {"full": ("helen/testset", "lfpw/testset", "ibug"), "private": ("private_indoor",)}
 
@@ -18,7 +19,7 @@ def sets(data):
     }
 
 
-@pytest.mark.parametrize(("name", "count", "limit"), [("full", 689, 3.75), ("private", 292, 4.6)])
+@pytest.mark.parametrize(("name", "count", "limit"), [("full", 689, 3.4), ("private", 292, 4.15)])
 def test_accuracy_and_that_refinement_adds_to_it(landmarker, sets, name, count, limit):
     figures = evaluate(landmarker, sets[name]).summary()
     assert figures["faces"] == count
@@ -31,6 +32,24 @@ def test_several_starts_fail_less_often_than_one_on_rolled_faces(landmarker, set
     faces = list(rolled(sets["full"] + sets["private"]))
     several, one = (evaluate(each, faces).summary() for each in (landmarker, Landmarker(starts=1)))
     assert several["failures"] < one["failures"]
+
+
+def test_faces_are_found_in_scenes_and_not_in_backgrounds(landmarker, data):
+    boxes = data / "wider_face/val_bbx_gt.txt"
+    scenes = count_finds(landmarker, read_scenes(data / "wider_face/val", boxes, pytest.fail))
+    assert scenes["recall"] >= 88
+    assert scenes["false_finds"] <= 0.1 * scenes["pictures"]
+    empty = count_finds(landmarker, read_scenes(data / "backgrounds/test", None, pytest.fail))
+    assert empty["pictures_with_false_finds"] <= 1
+
+
+@pytest.mark.parametrize("condition", ["overflowing", "32-in-vga"])
+def test_the_largest_and_smallest_faces_are_found(landmarker, sets, condition):
+    assert evaluate(landmarker, CONDITIONS[condition](sets["private"])).summary()["found"] >= 98
+
+
+def test_upside_down_faces_seldom_get_confident_nonsense(landmarker, sets):
+    assert evaluate(landmarker, CONDITIONS["upside-down"](sets["private"])).nonsense.mean() < 0.01
 
 
 def test_head_angles(landmarker, data):
