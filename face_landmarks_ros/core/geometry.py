@@ -26,6 +26,13 @@ def make_windows(centres: Array, axes: Array) -> Array:
     return windows
 
 
+def rolled_windows(windows: Array, degrees: Array) -> Array:
+    """Each window turned about its centre by each of the angles, window by window."""
+    turns = make_windows(np.ones(len(degrees)), np.exp(1j * np.radians(degrees)))
+    rolled: Array = (windows[..., None, :] * turns).reshape(-1, 2)
+    return rolled
+
+
 def to_image(shapes: Array, windows: Array) -> Array:
     """Take ``(..., n)`` points from their ``(..., 2)`` windows to the image."""
     points: Array = windows[..., :1] + windows[..., 1:] * shapes

@@ -73,12 +73,12 @@ class Scout:
 
         at_once, self._due = step >= 1 or math.isinf(self._due), 0.0
         starts, tries = models.cascade.starts, []
-        rolls = dict.fromkeys(starts.rolls[starts.first(settings.starts)].tolist())
+        rolls = np.array([*dict.fromkeys(starts.rolls[starts.first(settings.starts)])])
         for find, chance in self._search(models, settings, image, known, now):
             if at_once or chance >= _LIKELY:
                 tries.append((find, find.window))
             else:
-                self._waiting += [(find, find.window * [1, 1j ** (roll / 90)]) for roll in rolls]
+                self._waiting += [(find, at) for at in geometry.rolled_windows(find.window, rolls)]
         return _fit(models, settings, image, tries) if tries else []
 
     def _search(
@@ -87,12 +87,12 @@ class Scout:
         """The new finds and their chances. Each counts as rejected until a fit says otherwise."""
         windows, chances = models.detector.find(image, settings, faint=False)
         self._finds = [find for find in self._finds if now < find.rests_until]
-        free = ~taken(windows, known)
+        free = np.flatnonzero(~taken(windows, known))
+        rows = [row for row in free if not self._resting(image, windows[row])]
         new = [
-            (_Find(window, crop(image, window, _THUMBNAIL), now + _REST), chance)
-            for window, chance in zip(windows[free], chances[free], strict=True)
-            if not self._resting(image, window)
-        ][: 2 * (settings.max_faces - len(known)) + 10]
+            (_Find(windows[row], crop(image, windows[row], _THUMBNAIL), now + _REST), chances[row])
+            for row in rows[: 2 * (settings.max_faces - len(known)) + 10]
+        ]
         self._finds += [find for find, _ in new]
         return new
 

@@ -28,8 +28,7 @@ def launch(
 ) -> tuple[Array, Maps, Array]:
     """The window, maps and early shape of each of the ``starts``, face by face."""
     rolls, crop_of_start = np.unique(cascade.starts.rolls[starts], return_inverse=True)
-    turns = geometry.make_windows(np.ones(len(rolls)), np.exp(1j * np.radians(rolls)))
-    rolled = (windows[:, None] * turns).reshape(-1, 2)
+    rolled = geometry.rolled_windows(windows, rolls)
     rows = (np.arange(len(windows))[:, None] * len(rolls) + crop_of_start).ravel()
     maps = cascade.maps(cascade.crops(image, rolled))
     maps = select(maps, rows) if len(rows) > len(rolled) or len(rolls) > 1 else maps

@@ -70,7 +70,10 @@ class Settings(Checked):
         "The most starting poses tried on a new face. 3 find rolled heads, and 7 those lying down.",
         limits=(1, 7),
     )
-    refine: bool = setting(True, "Refine the points in the RBM shape model: more exact, slower.")
+    refine: bool = setting(
+        True,
+        "Refine the points in the RBM, and average them with the cascade's: more exact, slower.",
+    )
     min_score: float = setting(
         0.75, "The least score of a new face. Lower finds more, false ones too.", limits=(0, 1)
     )

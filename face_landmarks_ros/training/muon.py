@@ -1,6 +1,6 @@
 """Muon: descent along the momentum with its singular values evened out.
 
-PyTorch's own always works in bfloat16, which is ten times slower on a processor without it.
+PyTorch's own always works in bfloat16, which a processor without it emulates slowly.
 """
 
 from typing import Any
@@ -27,7 +27,9 @@ class Muon(torch.optim.Optimizer):
         """Move each weight that has a gradient."""
         (group,) = self.param_groups
         for weight in (each for each in group["params"] if each.grad is not None):
-            mean = self.state[weight].setdefault("mean", torch.zeros_like(weight))
+            if weight not in self.state:
+                self.state[weight]["mean"] = torch.zeros_like(weight)
+            mean = self.state[weight]["mean"]
             ahead = weight.grad.lerp(mean.lerp_(weight.grad, 1 - _MOMENTUM), _MOMENTUM).flatten(1)
             direction = evened(ahead.to(self._dtype)).reshape(weight.shape)
             weight *= 1 - group["lr"] * group["weight_decay"]
