@@ -1,9 +1,18 @@
 """Running ONNX graphs."""
 
+import os
+
+# From 1.29, importing ONNX Runtime starts a thread that sends usage data to its makers, and that
+# can deadlock as the process exits. Only this variable, set beforehand, prevents both.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
 import onnxruntime
 
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.errors import InputError
+
+if os.environ["ORT_DISABLE_TELEMETRY"] == "1":  # for a program that imported it before us
+    onnxruntime.disable_telemetry_events()
 
 _PROVIDERS = {
     "cpu": "CPUExecutionProvider",
