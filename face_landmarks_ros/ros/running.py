@@ -31,10 +31,9 @@ def run_node(make_node: Callable[[], Node]) -> int:
         signal.signal(number, lambda received, _: signals.append(received))
     cv2.setNumThreads(1)
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    node = None
+    node, executor = None, SingleThreadedExecutor()
     try:
         node = make_node()
-        executor = SingleThreadedExecutor()
         executor.add_node(node)
         while not signals:
             try:
@@ -48,6 +47,7 @@ def run_node(make_node: Callable[[], Node]) -> int:
     except Finished:
         pass
     finally:
+        executor.shutdown()
         if node is not None:
             node.destroy_node()
         rclpy.try_shutdown()

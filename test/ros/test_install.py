@@ -4,6 +4,7 @@ import dataclasses
 import os
 import re
 import shutil
+import signal
 import subprocess
 from xml.etree import ElementTree
 
@@ -68,6 +69,15 @@ def commands(prefix, path, given):
         yield command
 
 
+def status_of(process):
+    """The exit status. A process that hangs is aborted, which makes it print where it was."""
+    try:
+        return process.wait(30)
+    except subprocess.TimeoutExpired:
+        process.send_signal(signal.SIGABRT)
+        return process.wait()
+
+
 @pytest.fixture
 def launch(prefix):
     processes = []
@@ -77,13 +87,13 @@ def launch(prefix):
 
     def start(name, **given):
         for command in commands(prefix, prefix / "share" / PACKAGE / "launch" / name, given):
-            environment = os.environ | {"PYTHONPATH": paths}
+            environment = os.environ | {"PYTHONPATH": paths, "PYTHONFAULTHANDLER": "1"}
             processes.append(subprocess.Popen(command, cwd=prefix, env=environment))
 
     yield start
     for process in processes:
         process.terminate()
-    assert [process.wait(30) for process in processes] == [0] * len(processes)
+    assert [status_of(process) for process in processes] == [0] * len(processes)
 
 
 def test_the_installed_launch_files_turn_a_picture_into_faces(ros, launch, tmp_path, still):
