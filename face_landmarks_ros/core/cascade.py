@@ -51,10 +51,13 @@ class Cascade:
     local: Graph
     starts: Starts
 
+    def crop(self, image: Array, window: Array) -> Array:
+        """The grey crop of a window, at the size that the graphs take."""
+        return crop(image, window, int(self.features.input_shape[-1]))
+
     def crops(self, image: Array, windows: Array) -> Array:
         """The ``(n, size, size)`` grey crops of some windows."""
-        size = int(self.features.input_shape[-1])
-        return np.array([crop(image, window, size) for window in windows])
+        return np.array([self.crop(image, window) for window in windows])
 
     def maps(self, crops: Array) -> Maps:
         """The feature maps of crops, by name."""

@@ -35,6 +35,7 @@ class Fit:
     candidates: tuple[Candidate, ...]
     crop: Array
     shape_in_crop: Array
+    origin: "Fit | None" = None  # the earlier frame's fit, if this one was only carried on from it
 
 
 def finish(
@@ -46,8 +47,9 @@ def finish(
         fits = fit_level(models, settings, image, level)
         share = float(models.plan.cascades_share) if settings.refine else 0.0
         return [_averaged(fit, winner, share) for fit, winner in zip(fits, shapes, strict=True)]
-    pairs = zip(windows[:, None], geometry.to_window(shapes, windows)[:, None], strict=True)
-    return [_fit_once(models, settings, image, *pair)[0] for pair in pairs]
+    parts = models.cascade.crops(image, windows), windows, geometry.to_window(shapes, windows)
+    rows = zip(*(part[:, None] for part in parts), strict=True)
+    return [_fit_once(models, settings, *row)[0] for row in rows]
 
 
 def _averaged(fit: Fit, winner: Array, share: float) -> Fit:
@@ -56,24 +58,27 @@ def _averaged(fit: Fit, winner: Array, share: float) -> Fit:
     return replace(fit, shape=fit.shape + share * apart) if agree else fit
 
 
-def fit_level(models: Models, settings: Settings, image: Array, windows: Array) -> list[Fit]:
+def fit_level(
+    models: Models, settings: Settings, image: Array, windows: Array, crops: Array | None = None
+) -> list[Fit]:
     """Fit faces whose level windows are known. One that proves badly framed is fitted again."""
+    crops = models.cascade.crops(image, windows) if crops is None else crops
     fits = []
     for first in range(0, len(windows), CHUNK):
-        fits += _fit_once(models, settings, image, windows[first : first + CHUNK])
+        fits += _fit_once(models, settings, crops[first:][:CHUNK], windows[first:][:CHUNK])
     for index, (fit, (centre, axis)) in enumerate(zip(fits, windows.tolist(), strict=True)):
         new_centre, new_axis = fit.window.tolist()
         framing = (abs(new_centre - centre) + abs(new_axis - axis)) / abs(axis)
         if framing > _WELL_FRAMED and fit.score >= HOPELESS * settings.min_score:
-            fits[index] = _fit_once(models, settings, image, fit.window[None])[0]
+            crop = models.cascade.crop(image, fit.window)
+            fits[index] = _fit_once(models, settings, crop[None], fit.window[None])[0]
     return fits
 
 
 def _fit_once(
-    models: Models, settings: Settings, image: Array, windows: Array, regressed: Array | None = None
+    models: Models, settings: Settings, crops: Array, windows: Array, regressed: Array | None = None
 ) -> list[Fit]:
     cascade, reference = models.cascade, models.cascade.starts.reference
-    crops = cascade.crops(image, windows)
     maps = cascade.maps(crops)
     if regressed is None:
         regressed = cascade.regress_frontal(maps)

@@ -84,7 +84,7 @@ def make_face(models: Models, number: int, fit: Fit, shape: Array, camera: Camer
     """The result for a fit, whose shape may have been smoothed."""
     reference = models.cascade.starts.reference
     pose = models.head.estimate(shape, reference, camera) if models.head else None
-    return Face(number, as_xy(shape).copy(), fit.confidence, fit.score, pose, fit.candidates)
+    return Face(number, as_xy(shape).copy(), fit.confidence.copy(), fit.score, pose, fit.candidates)
 
 
 def _checked_boxes(boxes: ArrayLike, image: Array) -> Array:

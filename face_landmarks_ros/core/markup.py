@@ -30,6 +30,18 @@ MIRROR = np.r_[
 ]  # fmt: skip
 
 
+def _part_means() -> Array:
+    """The matrix that averages over each part of the face that can move on its own."""
+    parts = (JAW, RIGHT_BROW, LEFT_BROW, slice(27, 36), slice(48, 68))
+    means = np.zeros((POINTS, POINTS), np.float32)
+    for part in (*parts, RIGHT_EYE, LEFT_EYE):
+        means[part, part] = 1 / (part.stop - part.start)
+    return means
+
+
+PART_MEANS = _part_means()
+
+
 def mirrored(shapes: Array) -> Array:
     """Reflect ``(..., 68)`` shapes in the line x = 0, keeping the points' meanings."""
     reflected: Array = -np.conj(shapes[..., MIRROR])

@@ -52,6 +52,17 @@ def halved(image: Array) -> Array:
     return cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA)
 
 
+def middle(picture: Array) -> Array:
+    """The part of a level crop that its face fills."""
+    edge = len(picture) // 4
+    return picture[edge:-edge, edge:-edge]
+
+
+def contrast(picture: Array) -> float:
+    """The standard deviation of the face in a level crop."""
+    return float(cv2.meanStdDev(middle(picture))[1].item())
+
+
 def crop(image: Array, window: Array, size: int, *, grey: bool = True) -> Array:
     """Cut a window out of an image, as ``size`` x ``size`` pixels; black beyond the image.
 

@@ -12,10 +12,12 @@ from face_landmarks_ros.core.camera import Camera
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.core.face import Face
 from face_landmarks_ros.core.fitting import HOPELESS, Fit, distinct, fit_level
+from face_landmarks_ros.core.flow import Flow
 from face_landmarks_ros.core.landmarker import assumed_camera, make_face
 from face_landmarks_ros.core.models import load_models
 from face_landmarks_ros.core.newcomers import fit_new
 from face_landmarks_ros.core.pixels import checked_image
+from face_landmarks_ros.core.refinement import Refiner
 from face_landmarks_ros.core.scout import Scout
 from face_landmarks_ros.core.settings import TrackerSettings, changed
 from face_landmarks_ros.core.tracks import Sighting, Track, assign, sighting_of
@@ -40,6 +42,8 @@ class Tracker:
     def __init__(self, **settings: Any) -> None:
         self.settings = changed(TrackerSettings(), settings)
         self.models = load_models(self.settings)
+        refiner = self.models.refiner
+        self._flow = Flow(refiner) if isinstance(refiner, Refiner) else None
         self._ids = itertools.count()
         self._tracks: list[Track] = []
         self._scout = Scout()
@@ -95,28 +99,39 @@ class Tracker:
         return sighting_of(fit, self.models.likeness, self._size, before)
 
     def _follow(self, image: Array) -> list[Sighting]:
-        """Fit each track where it is expected. A poor score brings back all the starts."""
-        settings, now = self.settings, self._now
+        """Look for each track where it is expected: by optical flow, or else by a new fit."""
+        settings, now, cascade = self.settings, self._now, self.models.cascade
         self._tracks = [t for t in self._tracks if t.visible or now - t.seen <= settings.memory]
-        if not self._tracks:
-            return []
-        windows = np.array([track.expected_window(now) for track in self._tracks])
-        fits = fit_level(self.models, settings, image, windows)
-        kept = []
-        for track, fit in zip(self._tracks, fits, strict=True):
-            best = fit
-            established = track.visible and track.id is not None
-            if established and fit.score < settings.min_score:
-                least = HOPELESS * settings.min_score
-                (again,) = fit_new(
-                    self.models, settings, image, track.window[None], least_score=least
-                )
-                best = again if again and again.score > fit.score else fit
-            if best.score >= settings.min_score * (_KEPT if established else 1):
-                sighting = self._sighting(best, track.last)
-                if not track.is_stranded(sighting, now):
-                    kept.append(sighting)
-        return kept
+        seen, to_fit = [], []
+        for track in self._tracks:
+            window = track.expected_window(now)
+            crop, last, followed = cascade.crop(image, window), track.last.fit, None
+            sure = track.established and last.score >= settings.min_score
+            if self._flow and settings.fit_interval and sure:
+                followed = self._flow.follow(last, window, crop)
+            if followed and followed.holds and now - track.fitted < settings.fit_interval:
+                seen.append(track.last._replace(fit=followed.carried(cascade.starts.reference)))
+            else:
+                to_fit.append((track, followed, window, crop))
+        if to_fit:
+            tracks, flows, windows, crops = zip(*to_fit, strict=True)
+            fits = fit_level(self.models, settings, image, np.array(windows), np.array(crops))
+            for track, followed, fit in zip(tracks, flows, fits, strict=True):
+                if sighting := self._kept(track, followed.fused(fit) if followed else fit, image):
+                    seen.append(sighting)
+        return seen
+
+    def _kept(self, track: Track, fit: Fit, image: Array) -> Sighting | None:
+        """What a track's new fit shows, if a face. A poor score brings back all the starts."""
+        settings = self.settings
+        if track.established and fit.score < settings.min_score:
+            least = HOPELESS * settings.min_score
+            (again,) = fit_new(self.models, settings, image, track.window[None], least_score=least)
+            fit = again if again and again.score > fit.score else fit
+        if fit.score < settings.min_score * (_KEPT if track.established else 1):
+            return None
+        sighting = self._sighting(fit, track.last)
+        return None if track.is_stranded(sighting, self._now) else sighting
 
     def _identify(self, sightings: list[Sighting]) -> list[tuple[Track, Fit]]:
         """Give each sighting to its person's track, or to a new one."""

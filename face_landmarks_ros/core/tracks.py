@@ -12,6 +12,7 @@ from face_landmarks_ros.core.fitting import Fit
 from face_landmarks_ros.core.geometry import FACE_SIZE
 from face_landmarks_ros.core.likeness import Likeness, unit
 from face_landmarks_ros.core.markup import NOSE_TIP
+from face_landmarks_ros.core.pixels import contrast, middle
 from face_landmarks_ros.core.smoothing import smoothed
 
 # The least product of one person's signatures, in the same view and in a much changed one.
@@ -20,6 +21,7 @@ from face_landmarks_ros.core.smoothing import smoothed
 _ALIKE = (0.55, 0.3)
 # Crops whose middles differ by less than this share of their contrast show one person.
 _UNCHANGED = 0.3
+_FLOW_SMOOTHING = 0.5  # the share that carried points need, as flow is steadier than fitting
 _GAP = 0.25  # seconds
 # A fit with a lower score that is also unlike its person is followed for only these seconds.
 _SURELY_A_FACE = 0.9
@@ -56,10 +58,8 @@ def sighting_of(
 
 
 def _same_picture(first: Array, second: Array) -> bool:
-    edge = len(first) // 4
-    first, second = first[edge:-edge, edge:-edge], second[edge:-edge, edge:-edge]
-    spread = cv2.meanStdDev(first)[1].item()
-    return cv2.norm(first, second) < _UNCHANGED * spread * len(first)
+    face = middle(first)
+    return cv2.norm(face, middle(second)) < _UNCHANGED * contrast(first) * len(face)
 
 
 @dataclass
@@ -70,6 +70,7 @@ class Track:
     window: Array
     first_seen: float
     seen: float
+    fitted: float  # when the face was last fitted, and not just carried on
     vouched: float  # when a fit last showed beyond doubt that there is a face to follow
     last: Sighting
     usual_signature: Array
@@ -81,7 +82,12 @@ class Track:
     def start(cls, sighting: Sighting, now: float) -> "Track":
         """A track on trial."""
         fit, signature, _, _ = sighting
-        return cls(fit.shape, fit.window, now, now, now, sighting, signature)
+        return cls(fit.shape, fit.window, now, now, now, now, sighting, signature)
+
+    @property
+    def established(self) -> bool:
+        """Whether the last frame reported this face."""
+        return self.visible and self.id is not None
 
     def expected_window(self, now: float) -> Array:
         """Where the face should be, had it kept its speed for up to half a second."""
@@ -96,9 +102,12 @@ class Track:
         centre, axis = fit.window.tolist()
         velocity = (centre - complex(self.window[0])) / max(seconds, 0.01)
         self.velocity += (velocity - self.velocity) * (1 - math.exp(-seconds / 0.08))
-        self.shape = smoothed(self.shape, fit.shape, abs(axis), seconds, smoothing)
+        strength = smoothing * (_FLOW_SMOOTHING if fit.origin else 1)
+        self.shape = smoothed(self.shape, fit.shape, abs(axis), seconds, strength)
         self.window, self.seen, self.last = fit.window, now, sighting
         self.visible = True
+        if fit.origin is None:
+            self.fitted = now
         if self._vouches(sighting):
             self.vouched = now
         if clear:

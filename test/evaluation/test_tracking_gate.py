@@ -8,10 +8,12 @@ import pytest
 from scenes import samples, scene, shape_of, sprite_of
 
 from face_landmarks_ros import Tracker
-from face_landmarks_ros.core import markup
+from face_landmarks_ros.core import geometry, markup
+from face_landmarks_ros.core.pixels import crop, to_crop_pixels
 from face_landmarks_ros.evaluation import metrics
 from face_landmarks_ros.evaluation.accuracy import matching_face
 from face_landmarks_ros.media.video import Video
+from face_landmarks_ros.training.warps import close_eye, deformed, morphed
 
 SIZE = (480, 320)
 MIDDLE = 240 + 160j
@@ -31,6 +33,22 @@ def follow(tracker, frames, truths):
 
 def placed(photo, centre, size=160):
     return sprite_of(photo).place(photo.truth, centre, size)
+
+
+def acting(photo, size, rng):
+    """A second of noisy frames and their labels, in which a face sways, bends and blinks."""
+    side, window = 2 * size, sprite_of(photo).window * [1, 2 / geometry.MARGIN]
+    first = crop(photo.image, window, side), geometry.to_window(photo.truth, window)
+    pictures, shapes = map(np.array, zip(first, deformed(*first, rng), strict=True))
+    for number, phase in enumerate(np.linspace(0, 2 * np.pi, 30) + rng.uniform(0, 7)):
+        picture, shape = morphed(pictures, shapes, number / 30)
+        shape = to_crop_pixels(shape, side)
+        for eye in markup.EYES:
+            close_eye(picture, shape[eye], max(0, 1 - abs(number - 20) / 3))
+        view = size * np.array([1 + 1j + 0.1 * np.exp(1j * phase), 1 + 0.1j * np.sin(phase)])
+        frame = crop(picture, view, side) + rng.normal(0, 3, picture.shape)
+        truth = to_crop_pixels(geometry.to_window(shape, view), side)
+        yield frame.clip(0, 255).astype(np.uint8), truth
 
 
 def test_a_photo_held_still_does_not_drift(landmarker, photos):
@@ -71,6 +89,25 @@ def test_smoothing_adds_little_error_to_a_moving_face(photos, widths_a_second):
             own += [metrics.nme(shape_of(face), truth) for face, truth in pairs if face]
     print(f"error with smoothing over without: {np.mean(errors[0]) / np.mean(errors[1]):.3f}")
     assert np.mean(errors[0]) <= 1.1 * np.mean(errors[1])
+
+
+@pytest.mark.parametrize("size", [60, 160])
+def test_optical_flow_adds_no_error_to_faces_that_move_and_change(photos, size):
+    rng = np.random.default_rng(0)
+    clips = [list(zip(*acting(photo, size, rng), strict=True)) for photo in photos]
+    truths = [truth for _, each in clips for truth in each]
+    default, always = (
+        [face for clip in clips for face in follow(tracker, *clip)]
+        for tracker in (Tracker(), Tracker(fit_interval=0))
+    )
+    assert sum(map(bool, default)) >= sum(map(bool, always)) > 0.95 * len(truths)
+    rows = [row for row in zip(default, always, truths, strict=True) if row[0] and row[1]]
+    errors = [[metrics.nme(shape_of(face), truth) for face in pair] for *pair, truth in rows]
+    ratio = np.divide(*np.mean(errors, 0))
+    carried = [not face.candidates[0].stages for face, *_ in rows]
+    print(f"error with flow over without: {ratio:.3f}, with {np.mean(carried):.0%} carried")
+    assert np.mean(carried) > 0.25
+    assert ratio <= 1.01
 
 
 def test_ids_survive_a_crossing(photos):
