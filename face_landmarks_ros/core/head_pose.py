@@ -31,24 +31,39 @@ class HeadModel:
     output_weights: Array
     output_bias: Array
 
-    def estimate(self, shape: Array, reference: Array, camera: Camera) -> HeadPose:
-        """The pose of the head that shows a ``(68,)`` shape in an image."""
-        rays = camera.rays(shape)
+    def estimate(self, shapes: Array, reference: Array, camera: Camera) -> list[HeadPose]:
+        """The poses of the heads that show ``(n, 68)`` shapes in an image."""
+        rays = camera.rays(shapes.ravel()).reshape(*shapes.shape, 3)
         # Seen from a camera turned towards the face, perspective is close to a plain scaling.
-        x, y, _ = rays[markup.SELLION].tolist()
-        off_axis = math.hypot(x, y) + 1e-12
-        angle = math.atan(off_axis) / off_axis
-        view = from_vector(np.array([-y * angle, x * angle, 0.0]))
-        turned = rays @ view
-        seen = as_complex(turned[:, :2] / turned[:, 2:])
+        views = np.array([_towards(x, y) for x, y, _ in rays[:, markup.SELLION].tolist()])
+        turned = rays @ views
+        seen = as_complex(turned[..., :2] / turned[..., 2:])
 
-        upright, turn = normalised(seen[None], reference)
-        hidden = np.tanh(upright[0] @ self.hidden_weights + self.hidden_bias)
-        vector = (hidden @ self.output_weights + self.output_bias).astype(float)
-        rotation = from_vector(np.array([0.0, 0.0, cmath.phase(turn[0])])) @ from_vector(vector)
+        upright, turns = normalised(seen, reference)
+        hidden = np.tanh(upright @ self.hidden_weights + self.hidden_bias)
+        vectors = (hidden @ self.output_weights + self.output_bias).astype(float)
+        rotations = np.array(list(map(_rolled, vectors, turns.tolist())))
 
-        head = self.head @ rotation.T
-        outline = as_complex(head[RIGID, :2])
-        distance = np.vdot(outline, outline).real / abs(np.vdot(outline, seen[RIGID]))
-        points = rays * ((distance + head[:, 2]) / turned[:, 2])[:, None]
-        return HeadPose(points[markup.SELLION], view @ rotation @ FACE_AXES, points)
+        heads = self.head @ rotations.transpose(0, 2, 1)
+        outlines = as_complex(heads[:, RIGID, :2])
+        distances = np.array(list(map(_distance, outlines, seen[:, RIGID])))
+        points = rays * ((distances[:, None] + heads[..., 2]) / turned[..., 2])[..., None]
+        axes = views @ rotations @ FACE_AXES
+        return list(map(HeadPose, points[:, markup.SELLION], axes, points))
+
+
+def _towards(x: float, y: float) -> Array:
+    """The least rotation that turns the optical axis to the point (x, y, 1)."""
+    off_axis = math.hypot(x, y) + 1e-12
+    angle = math.atan(off_axis) / off_axis
+    return from_vector(np.array([-y * angle, x * angle, 0.0]))
+
+
+def _rolled(vector: Array, turn: complex) -> Array:
+    rotation: Array = from_vector(np.array([0.0, 0.0, cmath.phase(turn)])) @ from_vector(vector)
+    return rotation
+
+
+def _distance(outline: Array, seen: Array) -> float:
+    """How far off a centred outline in metres must be, to look as large as it is seen."""
+    return float(np.vdot(outline, outline).real / abs(np.vdot(outline, seen)))

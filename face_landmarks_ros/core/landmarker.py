@@ -72,7 +72,7 @@ class Landmarker:
 
     def _faces(self, fits: list[Fit], image: Array, camera: Camera | None) -> list[Face]:
         camera = camera or assumed_camera(self.settings, image)
-        return [make_face(self.models, n, fit, fit.shape, camera) for n, fit in enumerate(fits)]
+        return make_faces(self.models, [(n, fit, fit.shape) for n, fit in enumerate(fits)], camera)
 
 
 def assumed_camera(settings: Settings, image: Array) -> Camera:
@@ -80,11 +80,16 @@ def assumed_camera(settings: Settings, image: Array) -> Camera:
     return Camera.from_field_of_view(settings.field_of_view, image.shape[1], image.shape[0])
 
 
-def make_face(models: Models, number: int, fit: Fit, shape: Array, camera: Camera) -> Face:
-    """The result for a fit, whose shape may have been smoothed."""
-    reference = models.cascade.starts.reference
-    pose = models.head.estimate(shape, reference, camera) if models.head else None
-    return Face(number, as_xy(shape).copy(), fit.confidence.copy(), fit.score, pose, fit.candidates)
+def make_faces(models: Models, rows: list[tuple[int, Fit, Array]], camera: Camera) -> list[Face]:
+    """The results for rows of an id, a fit, and its shape, which may have been smoothed."""
+    if not rows:
+        return []
+    shapes, reference = np.array([row[2] for row in rows]), models.cascade.starts.reference
+    poses = models.head.estimate(shapes, reference, camera) if models.head else [None] * len(rows)
+    return [
+        Face(number, points, fit.confidence.copy(), fit.score, pose, fit.candidates)
+        for (number, fit, _), points, pose in zip(rows, as_xy(shapes), poses, strict=True)
+    ]
 
 
 def _checked_boxes(boxes: ArrayLike, image: Array) -> Array:

@@ -13,7 +13,7 @@ from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.core.face import Face
 from face_landmarks_ros.core.fitting import HOPELESS, Fit, distinct, fit_level
 from face_landmarks_ros.core.flow import Flow
-from face_landmarks_ros.core.landmarker import assumed_camera, make_face
+from face_landmarks_ros.core.landmarker import assumed_camera, make_faces
 from face_landmarks_ros.core.models import load_models
 from face_landmarks_ros.core.newcomers import fit_new
 from face_landmarks_ros.core.pixels import checked_image
@@ -68,12 +68,8 @@ class Tracker:
         kept = distinct(known + new)[: self.settings.max_faces]
         pairs = self._identify([seen[index] for index in kept])
         camera = camera or assumed_camera(self.settings, image)
-        faces = [
-            make_face(self.models, track.id, fit, track.shape, camera)
-            for track, fit in pairs
-            if track.id is not None
-        ]
-        return sorted(faces, key=lambda face: face.id)
+        rows = [(track.id, fit, track.shape) for track, fit in pairs if track.id is not None]
+        return make_faces(self.models, sorted(rows, key=lambda row: row[0]), camera)
 
     def _advance(self, stamp: float) -> float:
         if not isinstance(stamp, numbers.Real) or not math.isfinite(stamp):
