@@ -36,8 +36,7 @@ def _right_way_up(models: Models, settings: Settings, image: Array, fit: Fit) ->
         return fit
     window = np.array([[markup.pupils(fit.shape).sum(), 0]]) - fit.window
     (other,) = fit_level(models, settings, image, window)
-    better = other.score > fit.score and other.ranking < fit.ranking
-    return replace(other, candidates=fit.candidates) if better else fit
+    return other if other.score > fit.score and other.ranking < fit.ranking else fit
 
 
 def _best_of_starts(
