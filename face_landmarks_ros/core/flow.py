@@ -19,7 +19,8 @@ from face_landmarks_ros.core.refinement import Refiner
 _PATCH = (8, 8)  # pixels of the crop
 _UNTIL = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03)
 # Smooth bends that add to the shape model's axes: their number, reach and size in the window.
-_BENDS, _BEND_REACH, _BEND_SIZE = 16, 0.25, 0.08
+# One more would make the products large enough to wake the threads of NumPy 1's BLAS.
+_BENDS, _BEND_REACH, _BEND_SIZE = 15, 0.25, 0.08
 # In a new fit, the weight of the flow where it fits perfectly, and the misfit that halves that.
 _WEIGHT, _HALVED = 0.3, 1.2
 
@@ -99,6 +100,7 @@ class Flow:
             crop,
             as_xy(before),
             as_xy(guess),
+            err=np.zeros((markup.POINTS, 1), np.float32),  # OpenCV leaves lost points' unset
             winSize=_PATCH,
             maxLevel=0,
             criteria=_UNTIL,

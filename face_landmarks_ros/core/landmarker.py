@@ -45,9 +45,10 @@ class Landmarker:
             faint = faint[(np.maximum(ratios, 1 / ratios) < _LIKE_SIZE).any(1)]
         if len(faint):  # most are false, so they get less work
             good += self._good(image, faint, replace(self.settings, starts=1))
-        if not good:  # the detector needs a face's outline, which a close-up may not show
-            height, width = image.shape[:2]
-            side = min(height, width) * _CLOSE_UP
+        height, width = image.shape[:2]
+        side = min(height, width) * _CLOSE_UP
+        # The detector needs a face's outline, which a close-up may not show.
+        if not good and side >= self.settings.min_face_size:
             box = np.array([[width - side, height - side, width + side, height + side]]) / 2
             good = self._good(image, self._windows(box), replace(self.settings, starts=1))
         found = sorted((good[index] for index in distinct(good)), key=lambda f: -abs(f.window[1]))

@@ -192,3 +192,9 @@ def test_inference_imports_only_the_core_and_its_three_libraries():
     assert not {"torch", "rclpy", "sklearn", "skimage", "scipy", "onnx", "yaml"} & set(modules)
     ours = {name.split(".")[1] for name in modules if name.startswith("face_landmarks_ros.")}
     assert ours == {"core"}
+
+
+def test_a_close_up_is_found_unless_it_is_under_the_least_size(landmarker, astronaut):
+    close_up = scene((astronaut, 100 + 75j, 170), size=(200, 150))
+    assert len(landmarker.detect(close_up)) == 1
+    assert Landmarker(min_face_size=600).detect(close_up) == []
