@@ -33,7 +33,7 @@ endif
 .PHONY: demo test pytest lint soak
 
 demo: $(ENV)/runs
-	python -m face_landmarks_ros.ros.demo $${INPUT:+"$$INPUT"}
+	python -m face_landmarks_ros.ros.tools.demo $${INPUT:+"$$INPUT"}
 
 # Types are checked against one set of stubs, the newest, whichever ROS the tests use.
 test:
@@ -49,7 +49,7 @@ lint: $(ENV)/tests
 	mypy
 
 soak: $(ENV)/tests $(INTERFACES_BUILT)
-	$(WITH_INTERFACES) python -m face_landmarks_ros.ros.soak --frames $(FRAMES)
+	$(WITH_INTERFACES) python -m face_landmarks_ros.ros.tools.soak --frames $(FRAMES)
 
 $(ENV)/runs: requirements/$(ROS).txt setup.py
 	test -x $(ENV)/bin/pip || $(PYTHON) -m venv $(VENV_OPTIONS) $(ENV)

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 import pytest
 
-from face_landmarks_ros.core import geometry
 from face_landmarks_ros.core.arrays import as_complex, as_xy
+from face_landmarks_ros.core.geometry import regions
 from face_landmarks_ros.evaluation import clips
 from face_landmarks_ros.labels.samples import read_samples
 
@@ -45,7 +45,7 @@ def samples(*folders):
 def sprite_of(sample):
     image = sample.image
     image = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image
-    return clips.Sprite(image, geometry.box_windows(geometry.bounding_boxes(sample.truth)))
+    return clips.Sprite(image, regions.box_rois(regions.bounding_boxes(sample.truth)))
 
 
 def pts_text(shape):

@@ -11,9 +11,9 @@ from typing import TypeVar
 from face_landmarks_ros.cli.options import Problems, add_settings, chosen_settings
 from face_landmarks_ros.cli.writers import Csv, JsonLines, write_pts
 from face_landmarks_ros.core.arrays import Array
-from face_landmarks_ros.core.camera import Camera
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.core.face import Face
+from face_landmarks_ros.core.geometry.camera import Camera
 from face_landmarks_ros.core.landmarker import Landmarker, assumed_camera
 from face_landmarks_ros.core.settings import Settings, TrackerSettings
 from face_landmarks_ros.core.tracker import Tracker

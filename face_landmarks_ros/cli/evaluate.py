@@ -18,7 +18,7 @@ from face_landmarks_ros.evaluation import metrics
 from face_landmarks_ros.evaluation.ablation import ablate
 from face_landmarks_ros.evaluation.accuracy import evaluate, joined
 from face_landmarks_ros.evaluation.conditions import CONDITIONS, wrong_boxes
-from face_landmarks_ros.evaluation.detection import count_finds, read_scenes
+from face_landmarks_ros.evaluation.detection import count_detections, read_scenes
 from face_landmarks_ros.evaluation.rounds import errors_by_round
 from face_landmarks_ros.labels.label import OnError
 from face_landmarks_ros.labels.samples import Sample, read_samples
@@ -138,4 +138,4 @@ def _rounds(landmarker: Landmarker, options: argparse.Namespace, on_error: OnErr
 def _finds(landmarker: Landmarker, options: argparse.Namespace, on_error: OnError) -> _Report:
     boxes = Path(options.finds) if options.finds else None
     scenes = chain(*(read_scenes(folder, boxes, on_error) for folder in options.sources))
-    return {"all": count_finds(landmarker, scenes)}, {}
+    return {"all": count_detections(landmarker, scenes)}, {}

@@ -4,7 +4,7 @@ import argparse
 import dataclasses
 from pathlib import Path
 
-from face_landmarks_ros.core.models import SHIPPED
+from face_landmarks_ros.core.model_folder import SHIPPED
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

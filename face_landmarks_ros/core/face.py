@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from face_landmarks_ros.core.arrays import Array, as_complex
-from face_landmarks_ros.core.geometry import bounding_boxes
-from face_landmarks_ros.core.rotations import FACE_AXES, to_angles
+from face_landmarks_ros.core.geometry.regions import bounding_boxes
+from face_landmarks_ros.core.geometry.rotations import FACE_AXES, to_angles
 
 
 @dataclass(frozen=True, eq=False)

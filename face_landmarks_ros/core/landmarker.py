@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from face_landmarks_ros.core import geometry
+from face_landmarks_ros.core.alignment.fitting import HOPELESS, Fit, distinct, taken
+from face_landmarks_ros.core.alignment.newcomers import fit_new
 from face_landmarks_ros.core.arrays import Array, as_xy
-from face_landmarks_ros.core.camera import Camera
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.core.face import Face
-from face_landmarks_ros.core.fitting import HOPELESS, Fit, distinct, taken
-from face_landmarks_ros.core.models import Models, load_models
-from face_landmarks_ros.core.newcomers import fit_new
-from face_landmarks_ros.core.pixels import checked_image
+from face_landmarks_ros.core.geometry import regions
+from face_landmarks_ros.core.geometry.camera import Camera
+from face_landmarks_ros.core.geometry.pixels import checked_image
+from face_landmarks_ros.core.model_folder import Models, load_models
 from face_landmarks_ros.core.settings import Settings, changed
 
 _CLOSE_UP = 1.1  # a face's size, in the picture's shorter side
@@ -34,14 +34,14 @@ class Landmarker:
     def detect(self, image: Array, camera: Camera | None = None) -> list[Face]:
         """The faces in a uint8 BGR or grey image, the largest first."""
         image = checked_image(image)
-        windows, chances = self.models.detector.find(image, self.settings)
+        rois, chances = self.models.detector.find(image, self.settings)
         # Some finds will be false, but not so many that a crowd need be fitted to keep a few.
-        windows = windows[: 2 * self.settings.max_faces + 10]
+        rois = rois[: 2 * self.settings.max_faces + 10]
         clear = np.count_nonzero(chances >= self.models.detector.thresholds.clear)
-        good = self._good(image, windows[:clear], self.settings)
-        faint = windows[clear:][~taken(windows[clear:], good)]
+        good = self._good(image, rois[:clear], self.settings)
+        faint = rois[clear:][~taken(rois[clear:], good)]
         if good:  # the people in one photo are mostly at like distances
-            ratios = np.abs(faint[:, 1:] / np.array([fit.window[1] for fit in good]))
+            ratios = np.abs(faint[:, 1:] / np.array([fit.roi[1] for fit in good]))
             faint = faint[(np.maximum(ratios, 1 / ratios) < _LIKE_SIZE).any(1)]
         if len(faint):  # most are false, so they get less work
             good += self._good(image, faint, replace(self.settings, starts=1))
@@ -50,25 +50,25 @@ class Landmarker:
         # The detector needs a face's outline, which a close-up may not show.
         if not good and side >= self.settings.min_face_size:
             box = np.array([[width - side, height - side, width + side, height + side]]) / 2
-            good = self._good(image, self._windows(box), replace(self.settings, starts=1))
-        found = sorted((good[index] for index in distinct(good)), key=lambda f: -abs(f.window[1]))
+            good = self._good(image, self._rois(box), replace(self.settings, starts=1))
+        found = sorted((good[index] for index in distinct(good)), key=lambda f: -abs(f.roi[1]))
         return self._faces(found[: self.settings.max_faces], image, camera)
 
     def fit(self, image: Array, boxes: ArrayLike, camera: Camera | None = None) -> list[Face]:
         """One face for each box x0, y0, x1, y1, in their order and whatever its score."""
         image = checked_image(image)
-        windows = self._windows(_checked_boxes(boxes, image))
-        fits = fit_new(self.models, self.settings, image, windows, least_score=0)
+        rois = self._rois(_checked_boxes(boxes, image))
+        fits = fit_new(self.models, self.settings, image, rois, least_score=0)
         return self._faces([fit for fit in fits if fit], image, camera)
 
-    def _windows(self, boxes: Array) -> Array:
-        windows = geometry.box_windows(boxes)
-        windows[:, 1] *= (-1j) ** (self.settings.rotation // 90)
-        return windows
+    def _rois(self, boxes: Array) -> Array:
+        rois = regions.box_rois(boxes)
+        rois[:, 1] *= (-1j) ** (self.settings.rotation // 90)
+        return rois
 
-    def _good(self, image: Array, windows: Array, settings: Settings) -> list[Fit]:
+    def _good(self, image: Array, rois: Array, settings: Settings) -> list[Fit]:
         least = settings.min_score
-        fits = fit_new(self.models, settings, image, windows, least_score=HOPELESS * least)
+        fits = fit_new(self.models, settings, image, rois, least_score=HOPELESS * least)
         return [fit for fit in fits if fit and fit.score >= least]
 
     def _faces(self, fits: list[Fit], image: Array, camera: Camera | None) -> list[Face]:

@@ -7,20 +7,20 @@ from typing import Any
 
 import numpy as np
 
+from face_landmarks_ros.core.alignment.fitting import HOPELESS, Fit, distinct, fit_level
+from face_landmarks_ros.core.alignment.newcomers import fit_new
 from face_landmarks_ros.core.arrays import Array
-from face_landmarks_ros.core.camera import Camera
+from face_landmarks_ros.core.detection.scout import Scout
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.core.face import Face
-from face_landmarks_ros.core.fitting import HOPELESS, Fit, distinct, fit_level
-from face_landmarks_ros.core.flow import Flow
+from face_landmarks_ros.core.geometry.camera import Camera
+from face_landmarks_ros.core.geometry.pixels import checked_image
 from face_landmarks_ros.core.landmarker import assumed_camera, make_faces
-from face_landmarks_ros.core.models import load_models
-from face_landmarks_ros.core.newcomers import fit_new
-from face_landmarks_ros.core.pixels import checked_image
-from face_landmarks_ros.core.refinement import Refiner
-from face_landmarks_ros.core.scout import Scout
+from face_landmarks_ros.core.model_folder import load_models
 from face_landmarks_ros.core.settings import TrackerSettings, changed
-from face_landmarks_ros.core.tracks import Sighting, Track, assign, sighting_of
+from face_landmarks_ros.core.shape_model.refinement import Refiner
+from face_landmarks_ros.core.tracking.flow import Flow
+from face_landmarks_ros.core.tracking.tracks import Sighting, Track, assign, sighting_of
 
 # A face in view is kept down to this share of ``min_score``, so that it does not flicker.
 _KEPT = 0.3
@@ -86,7 +86,7 @@ class Tracker:
         if (width, height) != self._size:
             for track in self._tracks:
                 scale = width / self._size[0]
-                track.shape, track.window = track.shape * scale, track.window * scale
+                track.shape, track.roi = track.shape * scale, track.roi * scale
                 track.velocity = 0j
             self._size = (width, height)
             self._scout.restart()
@@ -100,18 +100,18 @@ class Tracker:
         self._tracks = [t for t in self._tracks if t.visible or now - t.seen <= settings.memory]
         seen, to_fit = [], []
         for track in self._tracks:
-            window = track.expected_window(now)
-            crop, last, followed = cascade.crop(image, window), track.last.fit, None
+            roi = track.expected_roi(now)
+            crop, last, followed = cascade.crop(image, roi), track.last.fit, None
             sure = track.established and last.score >= settings.min_score
             if self._flow and settings.fit_interval and sure:
-                followed = self._flow.follow(last, window, crop)
+                followed = self._flow.follow(last, roi, crop)
             if followed and followed.holds and now - track.fitted < settings.fit_interval:
                 seen.append(track.last._replace(fit=followed.carried(cascade.starts.reference)))
             else:
-                to_fit.append((track, followed, window, crop))
+                to_fit.append((track, followed, roi, crop))
         if to_fit:
-            tracks, flows, windows, crops = zip(*to_fit, strict=True)
-            fits = fit_level(self.models, settings, image, np.array(windows), np.array(crops))
+            tracks, flows, rois, crops = zip(*to_fit, strict=True)
+            fits = fit_level(self.models, settings, image, np.array(rois), np.array(crops))
             for track, followed, fit in zip(tracks, flows, fits, strict=True):
                 if sighting := self._kept(track, followed.fused(fit) if followed else fit, image):
                     seen.append(sighting)
@@ -122,7 +122,7 @@ class Tracker:
         settings = self.settings
         if track.established and fit.score < settings.min_score:
             least = HOPELESS * settings.min_score
-            (again,) = fit_new(self.models, settings, image, track.window[None], least_score=least)
+            (again,) = fit_new(self.models, settings, image, track.roi[None], least_score=least)
             fit = again if again and again.score > fit.score else fit
         if fit.score < settings.min_score * (_KEPT if track.established else 1):
             return None

@@ -6,28 +6,28 @@ from dataclasses import replace
 
 import numpy as np
 
-from face_landmarks_ros.core import geometry, markup
+from face_landmarks_ros.core.alignment.fitting import finish
+from face_landmarks_ros.core.alignment.newcomers import fit_new
+from face_landmarks_ros.core.alignment.search import EARLY_STAGES, launch
 from face_landmarks_ros.core.arrays import Array, as_complex, as_xy
-from face_landmarks_ros.core.fitting import finish
+from face_landmarks_ros.core.geometry import markup, regions
 from face_landmarks_ros.core.landmarker import Landmarker
-from face_landmarks_ros.core.models import Models
-from face_landmarks_ros.core.newcomers import fit_new
-from face_landmarks_ros.core.refinement import Refiner
-from face_landmarks_ros.core.search import EARLY_STAGES, launch
+from face_landmarks_ros.core.model_folder import Models
 from face_landmarks_ros.core.settings import Settings
+from face_landmarks_ros.core.shape_model.refinement import Refiner
 from face_landmarks_ros.evaluation import metrics
 from face_landmarks_ros.evaluation.accuracy import label_box
 from face_landmarks_ros.labels.samples import Sample
 
 
 def proposed(landmarker: Landmarker, samples: Iterable[Sample]) -> Iterator[tuple[Sample, Array]]:
-    """The measurable faces that the detector proposes, each with its ``(1, 2)`` window."""
+    """The measurable faces that the detector proposes, each with its ``(1, 2)`` ROI."""
     for sample in samples:
-        true = geometry.face_boxes(geometry.box_windows(label_box(sample.truth))[None])
-        windows, _ = landmarker.models.detector.find(sample.image, landmarker.settings)
-        near = geometry.overlaps(geometry.face_boxes(windows), true) > 0.3
+        true = regions.face_boxes(regions.box_rois(label_box(sample.truth))[None])
+        rois, _ = landmarker.models.detector.find(sample.image, landmarker.settings)
+        near = regions.overlaps(regions.face_boxes(rois), true) > 0.3
         if near.any() and np.isfinite(markup.pupils(sample.truth)).all():
-            yield sample, windows[near.argmax()][None]
+            yield sample, rois[near.argmax()][None]
 
 
 def ablate(landmarker: Landmarker, samples: Iterable[Sample]) -> dict[str, Array]:
@@ -42,14 +42,14 @@ def ablate(landmarker: Landmarker, samples: Iterable[Sample]) -> dict[str, Array
     if isinstance(models.refiner, Refiner):
         variants["Gaussian prior"] = replace(models, refiner=_gaussian(models.refiner)), settings
     errors = defaultdict(list)
-    for (image, truth, *_), window in proposed(landmarker, samples):
+    for (image, truth, *_), roi in proposed(landmarker, samples):
         fits = {
-            name: fit_new(*variant, image, window, least_score=0)[0]
+            name: fit_new(*variant, image, roi, least_score=0)[0]
             for name, variant in variants.items()
         }
-        picks = _picks(models, settings, image, window, truth)
+        picks = _picks(models, settings, image, roi, truth)
         shapes = np.array(list(picks.values()))
-        finished = finish(models, settings, image, window.repeat(len(picks), 0), shapes)
+        finished = finish(models, settings, image, roi.repeat(len(picks), 0), shapes)
         for name, fit in (fits | dict(zip(picks, finished, strict=True))).items():
             assert fit is not None
             errors[name].append(metrics.nme(fit.shape, truth))
@@ -57,14 +57,14 @@ def ablate(landmarker: Landmarker, samples: Iterable[Sample]) -> dict[str, Array
 
 
 def _picks(
-    models: Models, settings: Settings, image: Array, window: Array, truth: Array
+    models: Models, settings: Settings, image: Array, roi: Array, truth: Array
 ) -> dict[str, Array]:
     """The shape that each other way of choosing among all the starts hands on."""
     cascade, ranker = models.cascade, models.ranker
-    windows, maps, shapes = launch(cascade, image, window, cascade.starts.first(settings.starts))
+    rois, maps, shapes = launch(cascade, image, roi, cascade.starts.first(settings.starts))
     shapes = cascade.regress(maps, shapes, slice(EARLY_STAGES, None))
     ranks = ranker.rank(cascade.measure(maps, shapes), cascade.starts.reference)
-    shapes = geometry.to_image(shapes, windows)
+    shapes = regions.to_image(shapes, rois)
     return {
         "starts averaged": shapes.mean(0),
         "median of the starts": as_complex(np.median(as_xy(shapes), axis=0)),

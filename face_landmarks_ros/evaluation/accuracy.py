@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from face_landmarks_ros.core import geometry, markup
+from face_landmarks_ros.core.alignment.confidence import TOLERANCE
 from face_landmarks_ros.core.arrays import Array, as_complex
-from face_landmarks_ros.core.confidence import TOLERANCE
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.core.face import Face
+from face_landmarks_ros.core.geometry import markup, regions
 from face_landmarks_ros.core.landmarker import Landmarker
 from face_landmarks_ros.evaluation import metrics
 from face_landmarks_ros.labels.samples import Sample
@@ -26,19 +26,19 @@ _MOST_CLOSED = 0.03  # the share of eyes on which closing is judged
 
 def label_box(truth: Array) -> Array:
     """The box round the labelled points of a shape."""
-    return geometry.bounding_boxes(truth[np.isfinite(truth)])
+    return regions.bounding_boxes(truth[np.isfinite(truth)])
 
 
 def best_match(boxes: Array, truth: Array) -> int | None:
     """The index of the box that lies on a labelled shape, if any does."""
-    overlaps = geometry.overlaps(boxes.reshape(-1, 4), label_box(truth)[None])[:, 0]
+    overlaps = regions.overlaps(boxes.reshape(-1, 4), label_box(truth)[None])[:, 0]
     return int(overlaps.argmax()) if (overlaps >= _MATCH).any() else None
 
 
 def matching_face(faces: list[Face], truth: Array) -> Face | None:
     """The face that lies on a labelled shape, judged by the labelled points alone."""
     labelled = np.isfinite(truth)
-    boxes = [geometry.bounding_boxes(as_complex(face.points)[labelled]) for face in faces]
+    boxes = [regions.bounding_boxes(as_complex(face.points)[labelled]) for face in faces]
     index = best_match(np.array(boxes), truth)
     return None if index is None else faces[index]
 
@@ -141,8 +141,8 @@ def _row(faces: list[Face], sample: Sample) -> Results:
         shape, confidence = as_complex(face.points), face.confidence
         if face.pose and angles is not None and abs(angles[1]) <= _POSE_YAW:
             angle_errors = np.abs((face.pose.angles - angles + 180) % 360 - 180)
-    centre, axis = geometry.box_windows(label_box(truth))
-    size = abs(axis) * geometry.FACE_SIZE
+    centre, axis = regions.box_rois(label_box(truth))
+    size = abs(axis) * regions.FACE_SIZE
     there = [each for each in faces if abs(as_complex(each.points).mean() - centre) < size / 2]
     nonsense = any(
         np.median(each.confidence) > 0.5

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from face_landmarks_ros.core import geometry
 from face_landmarks_ros.core.arrays import Array
-from face_landmarks_ros.core.pixels import crop, from_crop_pixels, to_crop_pixels
+from face_landmarks_ros.core.geometry import regions
+from face_landmarks_ros.core.geometry.pixels import crop, from_crop_pixels, to_crop_pixels
 
 VGA = (640, 480)
 # A sprite shows this many times its face's size.
@@ -18,31 +18,31 @@ _SURROUNDINGS = 1.6
 
 
 class Sprite(NamedTuple):
-    """A BGR photo, and the window of its face."""
+    """A BGR photo, and the ROI of its face."""
 
     image: Array
-    window: Array
+    roi: Array
 
     def paste(self, frame: Array, centre: complex, size: float, roll: float = 0) -> None:
         """Draw the face ``size`` pixels large and rolled clockwise by ``roll`` degrees."""
-        side, corner, window = self._placement(centre, size, roll)
+        side, corner, roi = self._placement(centre, size, roll)
         left, top = int(corner.real), int(corner.imag)
         area = frame[max(top, 0) : max(top + side, 0), max(left, 0) : max(left + side, 0)]
-        picture = crop(self.image, window, side, grey=False)[max(-top, 0) :, max(-left, 0) :]
+        picture = crop(self.image, roi, side, grey=False)[max(-top, 0) :, max(-left, 0) :]
         area[:] = picture[: area.shape[0], : area.shape[1]]
 
     def place(self, points: Array, centre: complex, size: float, roll: float = 0) -> Array:
         """Where ``paste`` puts complex points of the photo."""
-        side, corner, window = self._placement(centre, size, roll)
-        return to_crop_pixels(geometry.to_window(points, window), side) + corner
+        side, corner, roi = self._placement(centre, size, roll)
+        return to_crop_pixels(regions.to_roi(points, roi), side) + corner
 
     def _placement(self, centre: complex, size: float, roll: float) -> tuple[int, complex, Array]:
         side = round(_SURROUNDINGS * size)
         corner = complex(round(centre.real - side / 2), round(centre.imag - side / 2))
-        axis = self.window[1] * geometry.FACE_SIZE * side / 2 / size
+        axis = self.roi[1] * regions.FACE_SIZE * side / 2 / size
         axis *= cmath.exp(-1j * math.radians(roll))
         offset = from_crop_pixels(np.array(centre - corner), side)
-        return side, corner, np.array([self.window[0] - axis * offset, axis])
+        return side, corner, np.array([self.roi[0] - axis * offset, axis])
 
 
 def astronaut() -> Sprite:
@@ -50,7 +50,7 @@ def astronaut() -> Sprite:
     from skimage import data
 
     image = cv2.cvtColor(data.astronaut(), cv2.COLOR_RGB2BGR)  # type: ignore[no-untyped-call]
-    return Sprite(image, geometry.box_windows(np.array([178.0, 84, 272, 178])))
+    return Sprite(image, regions.box_rois(np.array([178.0, 84, 272, 178])))
 
 
 def blank(size: tuple[int, int] = VGA) -> Array:
@@ -62,7 +62,7 @@ def demo_clip(frames: int = 150) -> Iterator[Array]:
     """The astronaut photo through a camera that sways, zooms and rolls."""
     photo = astronaut()
     for phase in np.linspace(0, 2 * math.pi, frames, endpoint=False):
-        centre = photo.window[0] + 4j + complex(25 * math.sin(phase), 8 * math.sin(2 * phase))
+        centre = photo.roi[0] + 4j + complex(25 * math.sin(phase), 8 * math.sin(2 * phase))
         axis = (135 - 20 * math.cos(phase)) * cmath.exp(0.4j * math.sin(2 * phase))
         yield crop(photo.image, np.array([centre, axis]), VGA[0], grey=False)[80:-80]
 

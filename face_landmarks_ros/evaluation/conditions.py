@@ -6,9 +6,9 @@ from functools import partial
 import cv2
 import numpy as np
 
-from face_landmarks_ros.core import geometry
 from face_landmarks_ros.core.arrays import Array, as_xy
-from face_landmarks_ros.core.pixels import crop, to_crop_pixels
+from face_landmarks_ros.core.geometry import regions
+from face_landmarks_ros.core.geometry.pixels import crop, to_crop_pixels
 from face_landmarks_ros.evaluation.accuracy import label_box
 from face_landmarks_ros.evaluation.clips import VGA
 from face_landmarks_ros.labels.samples import Sample
@@ -18,10 +18,8 @@ def turned(sample: Sample, degrees: float) -> Sample:
     """A picture rolled about its middle, on a black square that holds its longer side."""
     height, width = sample.image.shape[:2]
     side = max(height, width)
-    window = (
-        np.array([complex(width - 1, height - 1), side * np.exp(-1j * np.radians(degrees))]) / 2
-    )
-    return _seen_through(sample, window, (side, side))._replace(angles=None)
+    roi = np.array([complex(width - 1, height - 1), side * np.exp(-1j * np.radians(degrees))]) / 2
+    return _seen_through(sample, roi, (side, side))._replace(angles=None)
 
 
 def rolled(samples: Iterable[Sample], most: float = 60) -> Iterator[Sample]:
@@ -51,12 +49,12 @@ def framed(
         yield _seen_through(sample, np.array([centre, step * max(frame) / 2]), frame)
 
 
-def _seen_through(sample: Sample, window: Array, frame: tuple[int, int]) -> Sample:
-    """The middle of a window's crop, of a width and height."""
+def _seen_through(sample: Sample, roi: Array, frame: tuple[int, int]) -> Sample:
+    """The middle of an ROI's crop, of a width and height."""
     side = max(frame)
     left, top = ((side - each) // 2 for each in frame)
-    image = crop(sample.image, window, side, grey=False)[top:, left:][: frame[1], : frame[0]]
-    truth = to_crop_pixels(geometry.to_window(sample.truth, window), side) - complex(left, top)
+    image = crop(sample.image, roi, side, grey=False)[top:, left:][: frame[1], : frame[0]]
+    truth = to_crop_pixels(regions.to_roi(sample.truth, roi), side) - complex(left, top)
     return sample._replace(image=image, truth=truth)
 
 

@@ -5,15 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from face_landmarks_ros.core import geometry
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.errors import InputError
+from face_landmarks_ros.core.geometry import regions
 from face_landmarks_ros.core.landmarker import Landmarker
 from face_landmarks_ros.labels.label import OnError
 from face_landmarks_ros.labels.wider import listed_scenes
 from face_landmarks_ros.media.files import read_image
 
-# Faces must be found from the first width. False finds count from the second, as narrower ones
+# Faces must be found from the first width. False detections count from the second, as narrower ones
 # may be faces that nobody boxed.
 _WANTED_WIDTH, _COUNTED_WIDTH = 32, 20
 _MATCH = 0.4  # intersection over union
@@ -30,13 +30,15 @@ def read_scenes(
             on_error(error)
 
 
-def count_finds(landmarker: Landmarker, scenes: Iterable[tuple[Array, Array]]) -> dict[str, float]:
+def count_detections(
+    landmarker: Landmarker, scenes: Iterable[tuple[Array, Array]]
+) -> dict[str, float]:
     """Score pictures with their rows of a WIDER box list. Invalid or hidden faces are optional."""
     pictures = wanted = found = false = with_false = 0
     for image, rows in scenes:
         boxes = np.reshape([face.box for face in landmarker.detect(image)], (-1, 4))
         boxes[:, 1] -= 0.2 * (boxes[:, 3] - boxes[:, 1])  # WIDER's boxes take in the forehead
-        matches = geometry.overlaps(boxes, np.c_[rows[:, :2], rows[:, :2] + rows[:, 2:4]]) >= _MATCH
+        matches = regions.overlaps(boxes, np.c_[rows[:, :2], rows[:, :2] + rows[:, 2:4]]) >= _MATCH
         required = (rows[:, 2] >= _WANTED_WIDTH) & (rows[:, 7] == 0) & (rows[:, 8] < 2)
         wrong = int(np.sum(~matches.any(1) & (boxes[:, 2] - boxes[:, 0] >= _COUNTED_WIDTH)))
         pictures += 1

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from face_landmarks_ros.core import markup
 from face_landmarks_ros.core.arrays import Array
+from face_landmarks_ros.core.geometry import markup
 
 # A face fails when it is missed or its error is above this share of eye distance.
 FAILURE = 0.08

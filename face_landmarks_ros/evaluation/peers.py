@@ -6,9 +6,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from face_landmarks_ros.core import geometry
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.errors import InputError
+from face_landmarks_ros.core.geometry import regions
 from face_landmarks_ros.evaluation.accuracy import best_match
 from face_landmarks_ros.labels.samples import Sample
 
@@ -65,7 +65,7 @@ def matched_shapes(
     for image, truth, *_ in samples:
         to_rgb = cv2.COLOR_GRAY2RGB if image.ndim == 2 else cv2.COLOR_BGR2RGB
         shapes = find(cv2.cvtColor(image, to_rgb))
-        index = best_match(np.array([geometry.bounding_boxes(each) for each in shapes]), truth)
+        index = best_match(np.array([regions.bounding_boxes(each) for each in shapes]), truth)
         if index is not None and np.isfinite(truth).all():
             pairs.append((shapes[index], truth))
     if not pairs:

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from face_landmarks_ros.core import geometry, markup
 from face_landmarks_ros.core.errors import InputError
+from face_landmarks_ros.core.geometry import markup, regions
 from face_landmarks_ros.core.landmarker import Landmarker
 from face_landmarks_ros.evaluation import metrics
 from face_landmarks_ros.evaluation.ablation import proposed
@@ -24,10 +24,10 @@ def errors_by_round(
     if refiner is None:
         raise InputError("these models have no shape model to refine in")
     rng, errors = np.random.default_rng(0), defaultdict(list)
-    for (image, truth, *_), window in proposed(landmarker, samples):
+    for (image, truth, *_), roi in proposed(landmarker, samples):
         if not np.isfinite(truth).all():
             continue
-        maps, truth = cascade.maps(cascade.crops(image, window)), geometry.to_window(truth, window)
+        maps, truth = cascade.maps(cascade.crops(image, roi)), regions.to_roi(truth, roi)
         scatter = np.abs(np.diff(markup.pupils(truth))) * (
             rng.normal(size=(markup.POINTS, 2)) @ [1, 1j]
         )

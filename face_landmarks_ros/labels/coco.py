@@ -10,7 +10,7 @@ import numpy as np
 
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.errors import InputError
-from face_landmarks_ros.core.markup import POINTS
+from face_landmarks_ros.core.geometry.markup import POINTS
 from face_landmarks_ros.labels.label import Label, OnError, checked_shape
 from face_landmarks_ros.labels.pictures import Pictures
 from face_landmarks_ros.media.files import read_text

@@ -8,7 +8,7 @@ import numpy as np
 
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.errors import InputError
-from face_landmarks_ros.core.markup import POINTS
+from face_landmarks_ros.core.geometry.markup import POINTS
 from face_landmarks_ros.labels.pictures import plain_name
 from face_landmarks_ros.media.files import IMAGE_SUFFIXES, read_text
 

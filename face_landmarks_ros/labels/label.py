@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from face_landmarks_ros.core.arrays import Array, as_complex
 from face_landmarks_ros.core.errors import InputError
-from face_landmarks_ros.core.markup import POINTS
+from face_landmarks_ros.core.geometry.markup import POINTS
 
 OnError = Callable[[InputError], None]
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from face_landmarks_ros.core.camera import Camera
 from face_landmarks_ros.core.errors import InputError
+from face_landmarks_ros.core.geometry.camera import Camera
 
 
 def info_topic(image_topic: str) -> str:

@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from face_landmarks_ros.core import markup
 from face_landmarks_ros.core.arrays import Array
-from face_landmarks_ros.core.camera import Camera
 from face_landmarks_ros.core.face import Face
+from face_landmarks_ros.core.geometry import markup
+from face_landmarks_ros.core.geometry.camera import Camera
 
 _Colour = tuple[int, ...]
 _SHIFT = 4  # OpenCV draws at fractions of a pixel when given points with this many binary places

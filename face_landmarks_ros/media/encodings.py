@@ -7,7 +7,7 @@ import numpy as np
 
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.errors import InputError
-from face_landmarks_ros.core.pixels import check_size
+from face_landmarks_ros.core.geometry.pixels import check_size
 from face_landmarks_ros.media.files import decode_image, to_eight_bits
 from face_landmarks_ros.media.headers import JPEG, PNG
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.errors import InputError
-from face_landmarks_ros.core.pixels import MAX_PIXELS, check_size
+from face_landmarks_ros.core.geometry.pixels import MAX_PIXELS, check_size
 from face_landmarks_ros.media.headers import check_header
 
 IMAGE_SUFFIXES = frozenset(

@@ -7,7 +7,7 @@ was cut short with grey.
 import struct
 
 from face_landmarks_ros.core.errors import InputError
-from face_landmarks_ros.core.pixels import check_size
+from face_landmarks_ros.core.geometry.pixels import check_size
 
 PNG = b"\x89PNG\r\n\x1a\n"
 JPEG = b"\xff\xd8"

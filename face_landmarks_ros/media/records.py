@@ -4,7 +4,7 @@ from typing import Any
 
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.face import Face
-from face_landmarks_ros.core.markup import POINTS
+from face_landmarks_ros.core.geometry.markup import POINTS
 
 CSV_COLUMNS = [
     *("source", "frame", "stamp", "id", "score", "left", "top", "right", "bottom"),

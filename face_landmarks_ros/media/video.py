@@ -8,8 +8,8 @@ from typing import NamedTuple
 import cv2
 
 from face_landmarks_ros.core.arrays import Array
-from face_landmarks_ros.core.camera import Camera
 from face_landmarks_ros.core.errors import InputError
+from face_landmarks_ros.core.geometry.camera import Camera
 
 VIDEO_SUFFIXES = frozenset({
     ".3gp", ".avi", ".flv", ".m4v", ".mjpeg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts",

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 
-from face_landmarks_ros.ros.camera_input import LOSS_ADVICE
+from face_landmarks_ros.ros.inputs.camera_input import LOSS_ADVICE
 
 SILENCE = 5.0  # seconds without a frame before the node says why
 

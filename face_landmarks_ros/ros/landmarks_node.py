@@ -11,7 +11,7 @@ from rclpy.validate_topic_name import validate_topic_name
 from face_landmarks_ros.core.errors import FaceLandmarksError
 from face_landmarks_ros.core.settings import TrackerSettings
 from face_landmarks_ros.core.tracker import Tracker
-from face_landmarks_ros.ros.middleware import receive_large_frames
+from face_landmarks_ros.ros.inputs.middleware import receive_large_frames
 from face_landmarks_ros.ros.parameters import Parameters
 from face_landmarks_ros.ros.running import run_node
 from face_landmarks_ros.ros.settings import NodeSettings

@@ -10,7 +10,7 @@ from std_msgs.msg import Header
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.core.face import Face, HeadPose
-from face_landmarks_ros.core.markup import POINTS
+from face_landmarks_ros.core.geometry.markup import POINTS
 
 _LANDMARK = np.dtype(
     [(name, "<f4") for name in ("x", "y", "z", "u", "v", "confidence")] + [("face_id", "<u4")]

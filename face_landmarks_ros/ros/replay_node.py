@@ -17,8 +17,8 @@ from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.media.files import IMAGE_SUFFIXES, find_files, read_image
 from face_landmarks_ros.media.video import DEFAULT_RATE, Video
-from face_landmarks_ros.ros.frame import advertise
 from face_landmarks_ros.ros.messages import image_message
+from face_landmarks_ros.ros.outputs.frame import advertise
 from face_landmarks_ros.ros.parameters import Parameters
 from face_landmarks_ros.ros.running import Finished, run_node
 from face_landmarks_ros.ros.settings import ReplaySettings

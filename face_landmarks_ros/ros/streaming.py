@@ -13,16 +13,16 @@ from rclpy.node import Node
 from std_msgs.msg import Header
 
 from face_landmarks_ros.core.arrays import Array
-from face_landmarks_ros.core.camera import Camera
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.core.face import Face
+from face_landmarks_ros.core.geometry.camera import Camera
 from face_landmarks_ros.core.landmarker import assumed_camera
 from face_landmarks_ros.core.tracker import Tracker
 from face_landmarks_ros.media.encodings import read_frame, seconds
-from face_landmarks_ros.ros.camera_input import CameraInput
-from face_landmarks_ros.ros.frame import Frame, advertise
 from face_landmarks_ros.ros.health import SILENCE, Health
-from face_landmarks_ros.ros.outputs import Outputs
+from face_landmarks_ros.ros.inputs.camera_input import CameraInput
+from face_landmarks_ros.ros.outputs.frame import Frame, advertise
+from face_landmarks_ros.ros.outputs.topics import Outputs
 from face_landmarks_ros.ros.settings import NodeSettings
 
 _TICK = 0.25  # seconds between looks at the camera's publishers
@@ -41,11 +41,11 @@ class Streaming:
         self._quiet_until: dict[str, float] = {}
         self._hri = self._tf = None
         if settings().hri_namespace and find_spec("hri_msgs"):
-            from face_landmarks_ros.ros.hri import HriOutputs
+            from face_landmarks_ros.ros.outputs.hri import HriOutputs
 
             self._hri = HriOutputs(node, settings().hri_namespace, self._name_of)
         if find_spec("tf2_msgs"):
-            from face_landmarks_ros.ros.transforms import TfOutputs
+            from face_landmarks_ros.ros.outputs.transforms import TfOutputs
 
             self._tf = TfOutputs(node, self._name_of)
         self._outputs = Outputs(node)

@@ -3,18 +3,18 @@
 import dataclasses
 from pathlib import Path
 
-from face_landmarks_ros.core import models
+from face_landmarks_ros.core import model_folder
 from face_landmarks_ros.core.errors import InputError
-from face_landmarks_ros.training.data import load_data
-from face_landmarks_ros.training.export import export_detector, export_fitter
-from face_landmarks_ros.training.folder import check_output, write_folder
-from face_landmarks_ros.training.learn_arrays import learn_arrays
-from face_landmarks_ros.training.networks import Networks
-from face_landmarks_ros.training.optimise import checked_device
-from face_landmarks_ros.training.quantise import quantised
+from face_landmarks_ros.training.data.dataset import load_data
+from face_landmarks_ros.training.estimators.all_arrays import learn_arrays
+from face_landmarks_ros.training.export.folder import check_output, write_folder
+from face_landmarks_ros.training.export.graphs import export_detector, export_fitter
+from face_landmarks_ros.training.export.quantise import quantised
+from face_landmarks_ros.training.networks.optimise import checked_device
+from face_landmarks_ros.training.networks.trainer import Networks
+from face_landmarks_ros.training.networks.weights import packed_weights, read_origin
 from face_landmarks_ros.training.recipe import Recipe, quickened
 from face_landmarks_ros.training.report import write_report
-from face_landmarks_ros.training.weights import packed_weights, read_origin
 
 _QUICK_PICTURES = 12  # of each folder
 
@@ -58,10 +58,10 @@ def train(recipe: Recipe, job: Job) -> dict[str, float]:
         files["features.onnx"] = quantised(files["features.onnx"], fitter.crops)
     records, figures = learn_arrays(files, fitter.starts, split, recipe)
     tunable = {"landmarks": fitter.net} if recipe.landmarks else {}
-    files[models.WEIGHTS] = packed_weights(detector=detector, **tunable)
+    files[model_folder.WEIGHTS] = packed_weights(detector=detector, **tunable)
     training = {
         "recipe": dataclasses.asdict(recipe),
-        "faces": {"fitted": len(split.fitted.photos), "held_out": len(split.held_out.photos)},
+        "faces": {"fitted": len(split.training.photos), "held_out": len(split.held_out.photos)},
         "held_out": figures,
         "from": origin.training if origin else None,
     }

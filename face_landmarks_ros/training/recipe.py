@@ -103,7 +103,7 @@ class Recipe:
     # How many altered views of each held-out face those are fitted on, and how many scenes.
     views: int = 8
     scored_scenes: int = 3000
-    # False finds a picture that the search in a photo may spend fits on, to miss fewer faces.
+    # False detections a picture that the search in a photo may spend fits on, to miss fewer faces.
     faint_finds: float = 2.5
     shape_model_epochs: int = 60
     quantise: bool = True

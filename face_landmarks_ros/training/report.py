@@ -6,16 +6,16 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from face_landmarks_ros.core import geometry
 from face_landmarks_ros.core.arrays import Array, as_xy
+from face_landmarks_ros.core.geometry import regions
+from face_landmarks_ros.core.geometry.pixels import crop, to_crop_pixels
 from face_landmarks_ros.core.landmarker import Landmarker
-from face_landmarks_ros.core.pixels import crop, to_crop_pixels
 from face_landmarks_ros.evaluation import metrics, plots
 from face_landmarks_ros.evaluation.accuracy import evaluate
 from face_landmarks_ros.labels.samples import Sample
 from face_landmarks_ros.media.drawing import draw_contours
 from face_landmarks_ros.media.files import write_image
-from face_landmarks_ros.training.data import Photo
+from face_landmarks_ros.training.data.dataset import Photo
 
 _MAX_FACES, _WORST, _SIDE = 1000, 16, 240
 _LABEL, _FIT = (60, 220, 60), (255, 80, 255)
@@ -59,11 +59,11 @@ def write_report(folder: Path, model: Path, photos: list[Photo], losses: dict[st
 
 
 def _drawn(photo: Photo, fit: Array) -> Array:
-    window = geometry.box_windows(geometry.bounding_boxes(photo.shape)) * [1, 1.15]
-    picture = crop(photo.image, window, _SIDE, grey=False)
+    roi = regions.box_rois(regions.bounding_boxes(photo.shape)) * [1, 1.15]
+    picture = crop(photo.image, roi, _SIDE, grey=False)
     picture = cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR) if picture.ndim == 2 else picture
     for shape, colour in ((photo.shape, _LABEL), (fit, _FIT)):
         if np.isfinite(shape).all():
-            points = as_xy(to_crop_pixels(geometry.to_window(shape, window), _SIDE))
+            points = as_xy(to_crop_pixels(regions.to_roi(shape, roi), _SIDE))
             draw_contours(picture, points, colour, 1)
     return picture

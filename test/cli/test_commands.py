@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from scenes import apart, scene, shape_of, write_labelled
 
-from face_landmarks_ros.core import markup
+from face_landmarks_ros.core.geometry import markup
 from face_landmarks_ros.evaluation import clips
 from face_landmarks_ros.media.video import Video, VideoWriter
 

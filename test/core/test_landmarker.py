@@ -7,8 +7,8 @@ import pytest
 from scenes import apart, scene, shape_of
 
 from face_landmarks_ros import InputError, Landmarker
-from face_landmarks_ros.core import markup
 from face_landmarks_ros.core.arrays import as_xy
+from face_landmarks_ros.core.geometry import markup
 from face_landmarks_ros.evaluation import clips
 
 

@@ -7,7 +7,7 @@ from scenes import samples
 from face_landmarks_ros import Landmarker
 from face_landmarks_ros.evaluation.accuracy import evaluate
 from face_landmarks_ros.evaluation.conditions import CONDITIONS, rolled
-from face_landmarks_ros.evaluation.detection import count_finds, read_scenes
+from face_landmarks_ros.evaluation.detection import count_detections, read_scenes
 
 SETS = {"full": ("helen/testset", "lfpw/testset", "ibug"), "private": ("private_indoor",)}
 
@@ -36,10 +36,10 @@ def test_several_starts_fail_less_often_than_one_on_rolled_faces(landmarker, set
 
 def test_faces_are_found_in_scenes_and_not_in_backgrounds(landmarker, data):
     boxes = data / "wider_face/val_bbx_gt.txt"
-    scenes = count_finds(landmarker, read_scenes(data / "wider_face/val", boxes, pytest.fail))
+    scenes = count_detections(landmarker, read_scenes(data / "wider_face/val", boxes, pytest.fail))
     assert scenes["recall"] >= 88
     assert scenes["false_finds"] <= 0.1 * scenes["pictures"]
-    empty = count_finds(landmarker, read_scenes(data / "backgrounds/test", None, pytest.fail))
+    empty = count_detections(landmarker, read_scenes(data / "backgrounds/test", None, pytest.fail))
     assert empty["pictures_with_false_finds"] <= 1
 
 

@@ -8,12 +8,12 @@ import pytest
 from scenes import samples, scene, shape_of, sprite_of
 
 from face_landmarks_ros import Tracker
-from face_landmarks_ros.core import geometry, markup
-from face_landmarks_ros.core.pixels import crop, to_crop_pixels
+from face_landmarks_ros.core.geometry import markup, regions
+from face_landmarks_ros.core.geometry.pixels import crop, to_crop_pixels
 from face_landmarks_ros.evaluation import metrics
 from face_landmarks_ros.evaluation.accuracy import matching_face
 from face_landmarks_ros.media.video import Video
-from face_landmarks_ros.training.warps import close_eye, deformed, morphed
+from face_landmarks_ros.training.data.warps import close_eye, deformed, morphed
 
 SIZE = (480, 320)
 MIDDLE = 240 + 160j
@@ -37,8 +37,8 @@ def placed(photo, centre, size=160):
 
 def acting(photo, size, rng):
     """A second of noisy frames and their labels, in which a face sways, bends and blinks."""
-    side, window = 2 * size, sprite_of(photo).window * [1, 2 / geometry.MARGIN]
-    first = crop(photo.image, window, side), geometry.to_window(photo.truth, window)
+    side, roi = 2 * size, sprite_of(photo).roi * [1, 2 / regions.MARGIN]
+    first = crop(photo.image, roi, side), regions.to_roi(photo.truth, roi)
     pictures, shapes = map(np.array, zip(first, deformed(*first, rng), strict=True))
     for number, phase in enumerate(np.linspace(0, 2 * np.pi, 30) + rng.uniform(0, 7)):
         picture, shape = morphed(pictures, shapes, number / 30)
@@ -47,7 +47,7 @@ def acting(photo, size, rng):
             close_eye(picture, shape[eye], max(0, 1 - abs(number - 20) / 3))
         view = size * np.array([1 + 1j + 0.1 * np.exp(1j * phase), 1 + 0.1j * np.sin(phase)])
         frame = crop(picture, view, side) + rng.normal(0, 3, picture.shape)
-        truth = to_crop_pixels(geometry.to_window(shape, view), side)
+        truth = to_crop_pixels(regions.to_roi(shape, view), side)
         yield frame.clip(0, 255).astype(np.uint8), truth
 
 

@@ -10,7 +10,7 @@ def pytest_pycollect_makemodule():
 
 @pytest.fixture
 def ros():
-    from face_landmarks_ros.ros.harness import harness
+    from face_landmarks_ros.ros.tools.harness import harness
 
     with harness() as opened:
         yield opened

@@ -14,8 +14,8 @@ from std_msgs.msg import Header, String
 
 from face_landmarks_ros import Camera
 from face_landmarks_ros.media.calibration import read_camera
-from face_landmarks_ros.ros import middleware
 from face_landmarks_ros.ros.health import Health
+from face_landmarks_ros.ros.inputs import middleware
 from face_landmarks_ros.ros.landmarks_node import LandmarksNode
 from face_landmarks_ros.ros.messages import image_message, read_landmarks
 

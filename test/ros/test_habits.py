@@ -8,7 +8,7 @@ from rcl_interfaces.srv import DescribeParameters
 from rig import call
 
 from face_landmarks_ros.ros.settings import NodeSettings
-from face_landmarks_ros.ros.soak import soak
+from face_landmarks_ros.ros.tools.soak import soak
 
 
 def state(ros):

@@ -11,7 +11,7 @@ from std_msgs.msg import Header, String
 from visualization_msgs.msg import Marker, MarkerArray
 
 from face_landmarks_ros import InputError
-from face_landmarks_ros.core import markup
+from face_landmarks_ros.core.geometry import markup
 from face_landmarks_ros.media.encodings import read_frame
 from face_landmarks_ros.ros import messages
 from face_landmarks_ros.ros.examples.expression import expression

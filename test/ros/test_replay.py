@@ -14,7 +14,7 @@ from face_landmarks_ros.ros.messages import read_landmarks
 
 
 def test_the_demo_leaves_an_annotated_clip(tmp_path, astronaut):
-    command = [sys.executable, "-m", "face_landmarks_ros.ros.demo", "--output", tmp_path]
+    command = [sys.executable, "-m", "face_landmarks_ros.ros.tools.demo", "--output", tmp_path]
     output = subprocess.check_output(command, text=True)
     assert output.count("chosen") == 1
     assert len(list(Video(tmp_path / "annotated.mp4"))) > 100

@@ -4,19 +4,21 @@ import torch
 from scenes import shape_of
 from skimage import feature
 
-from face_landmarks_ros.core import geometry
 from face_landmarks_ros.core.arrays import as_xy
+from face_landmarks_ros.core.geometry import regions
+from face_landmarks_ros.core.geometry.pixels import crop, from_crop_pixels, to_crop_pixels
+from face_landmarks_ros.core.geometry.rotations import from_angles, to_angles
 from face_landmarks_ros.core.graphs import Graph
-from face_landmarks_ros.core.pixels import crop, from_crop_pixels, to_crop_pixels
-from face_landmarks_ros.core.rotations import from_angles, to_angles
-from face_landmarks_ros.training import export, generic_head, warps
+from face_landmarks_ros.training.data import warps
+from face_landmarks_ros.training.estimators import generic_head
+from face_landmarks_ros.training.export import graphs
 from face_landmarks_ros.training.papers import hog_cascade, patch_net
 
 
 def through_onnx(function, *inputs):
     module = type("Part", (torch.nn.Module,), {"forward": lambda _, a, b=None: function(a, b)})()
     named = dict(zip("ab", inputs, strict=False))
-    return Graph(export._export(module.eval(), named, ["out"], any_size=False))(*inputs)[0]
+    return Graph(graphs._export(module.eval(), named, ["out"], any_size=False))(*inputs)[0]
 
 
 def skimage_blocks(image, cell, block):
@@ -25,7 +27,7 @@ def skimage_blocks(image, cell, block):
 
 @pytest.mark.parametrize("cell", [4, 12])
 def test_the_cascades_hog_graph_agrees_with_scikit_image(astronaut, cell):
-    image = crop(astronaut.image, astronaut.window, hog_cascade.CROP_SIZE)
+    image = crop(astronaut.image, astronaut.roi, hog_cascade.CROP_SIZE)
     blocks = skimage_blocks(image, cell, 3)
     rows, columns = np.random.default_rng(0).integers(len(blocks), size=(2, 68))
     middles = (columns + 1j * rows + 1.5 + 1.5j) * cell - 0.5 - 0.5j
@@ -42,7 +44,7 @@ def test_the_cascades_hog_graph_agrees_with_scikit_image(astronaut, cell):
 
 
 def test_the_patches_hog_agrees_with_scikit_image(astronaut):
-    image, hog = crop(astronaut.image, astronaut.window, 125), patch_net.Histograms(sift=False)
+    image, hog = crop(astronaut.image, astronaut.roi, 125), patch_net.Histograms(sift=False)
     ours = hog(hog.prepare(torch.from_numpy(image)[None]))[0, :, ::5, ::5].numpy()
     theirs = skimage_blocks(image, 5, 5)[::4, ::4].transpose(4, 2, 3, 0, 1)
     assert ours == pytest.approx(theirs.reshape(ours.shape), abs=1e-3)
@@ -50,7 +52,7 @@ def test_the_patches_hog_agrees_with_scikit_image(astronaut):
 
 def test_sift_turns_with_its_patch_and_ignores_contrast(astronaut):
     patch, sift = (
-        torch.from_numpy(crop(astronaut.image, astronaut.window, 25)),
+        torch.from_numpy(crop(astronaut.image, astronaut.roi, 25)),
         patch_net.Histograms(sift=True),
     )
     plain, turned = sift(sift.prepare(torch.stack([patch, 0.3 * patch.rot90(-1) + 9]))).reshape(
@@ -69,9 +71,9 @@ def test_the_search_finds_a_known_peak():
 
 def test_a_morph_of_two_views_has_its_labels_on_its_pixels(landmarker, astronaut):
     shape = shape_of(landmarker.detect(astronaut.image)[0])
-    windows = np.array([astronaut.window, astronaut.window * [1, 0.9 + 0.1j] + [4, 0]])
-    crops = np.array([crop(astronaut.image, window, 96) for window in windows])
-    picture, between = warps.morphed(crops, geometry.to_window(shape, windows), 0.4)
+    rois = np.array([astronaut.roi, astronaut.roi * [1, 0.9 + 0.1j] + [4, 0]])
+    crops = np.array([crop(astronaut.image, roi, 96) for roi in rois])
+    picture, between = warps.morphed(crops, regions.to_roi(shape, rois), 0.4)
     (face,) = landmarker.fit(picture, [(10, 10, 86, 86)])
     assert np.abs(shape_of(face) - to_crop_pixels(between, 96)).mean() < 0.8
 

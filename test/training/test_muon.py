@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from face_landmarks_ros.training.muon import Muon
+from face_landmarks_ros.training.networks.muon import Muon
 
 
 @pytest.mark.parametrize("shape", [(16, 48), (48, 16), (16, 8, 3, 3)])

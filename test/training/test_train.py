@@ -16,18 +16,18 @@ from scenes import ROOT, apart, scene, shape_of
 from face_landmarks_ros import InputError, Landmarker, ModelError
 from face_landmarks_ros.cli.main import main
 from face_landmarks_ros.core.arrays import as_xy
-from face_landmarks_ros.core.models import SHIPPED, read_folder
-from face_landmarks_ros.training import export, folder
-from face_landmarks_ros.training.data import Data, Portrait, load_data, person_of
-from face_landmarks_ros.training.detector_batches import DetectorBatches
-from face_landmarks_ros.training.detector_net import DetectorLoss, DetectorNet
-from face_landmarks_ros.training.landmark_batches import LandmarkBatches
-from face_landmarks_ros.training.landmark_loss import LandmarkLoss
-from face_landmarks_ros.training.landmark_net import LandmarkNet
-from face_landmarks_ros.training.networks import Networks
+from face_landmarks_ros.core.model_folder import SHIPPED, read_folder
+from face_landmarks_ros.training.data.dataset import Data, Portrait, load_data, person_of
+from face_landmarks_ros.training.data.teacher import model_labelled
+from face_landmarks_ros.training.export import folder, graphs
+from face_landmarks_ros.training.networks.detector_batches import DetectorBatches
+from face_landmarks_ros.training.networks.detector_net import DetectorLoss, DetectorNet
+from face_landmarks_ros.training.networks.landmark_batches import LandmarkBatches
+from face_landmarks_ros.training.networks.landmark_loss import LandmarkLoss
+from face_landmarks_ros.training.networks.landmark_net import LandmarkNet
+from face_landmarks_ros.training.networks.trainer import Networks
 from face_landmarks_ros.training.recipe import Schedule, read_recipe
 from face_landmarks_ros.training.report import write_report
-from face_landmarks_ros.training.teacher import model_labelled
 
 RECIPE = """
 faces: [{folder: faces}]
@@ -83,7 +83,7 @@ def test_a_files_name_stays_text_in_the_report(trained, root, tmp_path):
 
 
 def test_the_pictures_are_kept_on_disk_and_leave_no_file(root, tmp_path):
-    data = load_data(read_recipe(root / "recipe.yaml"), root, tmp_path).fitted
+    data = load_data(read_recipe(root / "recipe.yaml"), root, tmp_path).training
     owners = {type(each.image.base.base) for each in data.photos + data.scenes + data.backgrounds}
     assert (owners, list(tmp_path.iterdir())) == ({np.memmap}, [])
 
@@ -138,11 +138,11 @@ def test_the_losses_keep_to_their_networks_device(root, tmp_path):
     for loss, make in (
         (
             LandmarkLoss(LandmarkNet(), 1, bfloat16=False),
-            LandmarkBatches(split.fitted, split.reference, poses),
+            LandmarkBatches(split.training, split.reference, poses),
         ),
         (
             DetectorLoss(DetectorNet(), bfloat16=False),
-            DetectorBatches(split.fitted, split.reference),
+            DetectorBatches(split.training, split.reference),
         ),
     ):
         batch = make(rng, 4)
@@ -201,7 +201,7 @@ def test_an_interrupted_run_ends_as_a_whole_one_does(root, tmp_path, monkeypatch
             raise KeyboardInterrupt
         return make(*arguments)
 
-    monkeypatch.setattr("face_landmarks_ros.training.optimise._SECONDS_BETWEEN_SAVES", 0)
+    monkeypatch.setattr("face_landmarks_ros.training.networks.optimise._SECONDS_BETWEEN_SAVES", 0)
     monkeypatch.setattr(LandmarkBatches, "__call__", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
         Networks(split, recipe, tmp_path / "parts").fitter()
@@ -214,7 +214,7 @@ def test_a_graph_that_differs_from_its_network_is_refused(trained):
     untrained = DetectorNet().eval()
     image = np.ones((1, 32, 32), np.float32)
     with pytest.raises(ModelError, match="differs from the trained"):
-        export.check_agreement(
+        graphs.check_agreement(
             "detector", untrained, (trained / "detector.onnx").read_bytes(), [image]
         )
 

@@ -8,12 +8,12 @@ from torch import nn
 
 from face_landmarks_ros import ModelError
 from face_landmarks_ros.core.arrays import as_xy
-from face_landmarks_ros.core.detector import log_brightness
-from face_landmarks_ros.core.pixels import crop
-from face_landmarks_ros.training import landmark_net
-from face_landmarks_ros.training.detector_net import DetectorNet
-from face_landmarks_ros.training.landmark_net import LandmarkNet, Level, convolution
-from face_landmarks_ros.training.weights import read_origin
+from face_landmarks_ros.core.detection.detector import log_brightness
+from face_landmarks_ros.core.geometry.pixels import crop
+from face_landmarks_ros.training.networks import landmark_net
+from face_landmarks_ros.training.networks.detector_net import DetectorNet
+from face_landmarks_ros.training.networks.landmark_net import LandmarkNet, Level, convolution
+from face_landmarks_ros.training.networks.weights import read_origin
 
 ORIGIN = read_origin(ROOT / "test/core/version_1")
 
@@ -21,7 +21,7 @@ ORIGIN = read_origin(ROOT / "test/core/version_1")
 @pytest.fixture
 def crops(astronaut):
     turns = np.exp(1j * np.linspace(-0.3, 0.3, 16))
-    return np.array([crop(astronaut.image, astronaut.window * [1, turn], 96) for turn in turns])
+    return np.array([crop(astronaut.image, astronaut.roi * [1, turn], 96) for turn in turns])
 
 
 def test_the_detector_goes_on_from_what_its_graph_computes(crops):

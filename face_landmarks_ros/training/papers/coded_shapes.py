@@ -3,14 +3,14 @@
 import numpy as np
 from sklearn.linear_model import Ridge
 
-from face_landmarks_ros.core import geometry
 from face_landmarks_ros.core.arrays import Array, as_flat
-from face_landmarks_ros.core.coded_refinement import CodedRefiner, Coder, frames_of
-from face_landmarks_ros.core.rbm import BinaryRbm
-from face_landmarks_ros.training.learn_prior import contrastive_divergence
-from face_landmarks_ros.training.learn_rbm import CodedData, learn_rbm, random_top
+from face_landmarks_ros.core.geometry import regions
+from face_landmarks_ros.core.shape_model.coded_refinement import CodedRefiner, Coder, frames_of
+from face_landmarks_ros.core.shape_model.rbm import BinaryRbm
+from face_landmarks_ros.training.estimators.pose_dbm import contrastive_divergence
+from face_landmarks_ros.training.estimators.rbm import CodedData, learn_rbm, random_top
+from face_landmarks_ros.training.estimators.trials import Trials
 from face_landmarks_ros.training.recipe import Recipe
-from face_landmarks_ros.training.trials import Trials
 
 _X_UNITS, _Y_UNITS = 300, 100
 
@@ -29,12 +29,12 @@ def learn_coded_refiner(
     # Half of the trials are of spoiled pictures, so smaller errors are wanted too.
     measured = shapes + errors * rng.uniform(0.3, 1, (len(shapes), 1))
     frames = frames_of(measured, reference)
-    shapes, measured = (geometry.to_window(each, frames) for each in (shapes, measured))
+    shapes, measured = (regions.to_roi(each, frames) for each in (shapes, measured))
     coder = _learn_coder(shapes, _X_UNITS, rng, epochs)
 
     y = np.full((len(shapes), _Y_UNITS), np.nan, np.float32)
     if (complete := np.isfinite(frontal).all(1)).sum() > 1:
-        fronts = geometry.to_window(frontal[complete], frames_of(frontal[complete], reference))
+        fronts = regions.to_roi(frontal[complete], frames_of(frontal[complete], reference))
         y[complete] = _learn_coder(fronts, _Y_UNITS, rng, epochs).encode(fronts)
     data = CodedData(coder.encode(shapes), y, coder.encode(measured))
 

@@ -10,15 +10,15 @@ from torch import Tensor, nn
 from torch.nn import functional
 from tqdm import tqdm
 
-from face_landmarks_ros.core import geometry, markup
+from face_landmarks_ros.core.alignment.cascade import Starts
 from face_landmarks_ros.core.arrays import Array, as_flat, as_xy
-from face_landmarks_ros.core.cascade import Starts
-from face_landmarks_ros.core.markup import POINTS
-from face_landmarks_ros.training.augment import Augmenter, Jitter
-from face_landmarks_ros.training.data import Split
+from face_landmarks_ros.core.geometry import markup, regions
+from face_landmarks_ros.core.geometry.markup import POINTS
+from face_landmarks_ros.training.data.augment import Augmenter, Jitter
+from face_landmarks_ros.training.data.dataset import Split
+from face_landmarks_ros.training.data.shapes import with_mirrors
 from face_landmarks_ros.training.papers.gradients import HOG_BINS, block_normalised, hog_votes
 from face_landmarks_ros.training.recipe import HogCascade
-from face_landmarks_ros.training.shapes import with_mirrors
 
 CROP_SIZE = 128
 _BLOCK = 3  # cells across the patch of a point
@@ -72,8 +72,8 @@ class HogAppearance(nn.Module):
         self.components = nn.Linear(_FEATURES, _APPEARANCE)
 
     def forward(self, maps: Tensor, shapes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        roots = shapes[..., :1] * 0 + torch.tensor([1.0, 0, 1])
-        return shapes.clone(), roots, self.components(describe(maps, shapes).flatten(1))
+        factors = shapes[..., :1] * 0 + torch.tensor([1.0, 0, 1])
+        return shapes.clone(), factors, self.components(describe(maps, shapes).flatten(1))
 
 
 class HogNet(nn.Module):
@@ -94,9 +94,9 @@ def triangles(shapes: Array) -> Array:
 
 def triangle_starts(split: Split, poses: int) -> Starts:
     """Mean shapes of the faces with like triangles, each next one adding the most."""
-    shapes = np.array([photo.shape for photo in split.fitted.photos])
-    boxes = geometry.box_windows(geometry.bounding_boxes(shapes))
-    shapes = with_mirrors(geometry.to_window(shapes, boxes))
+    shapes = np.array([photo.shape for photo in split.training.photos])
+    boxes = regions.box_rois(regions.bounding_boxes(shapes))
+    shapes = with_mirrors(regions.to_roi(shapes, boxes))
     corners = triangles(shapes)
     clusters = KMeans(min(poses, len(shapes)), n_init=4, random_state=0).fit(corners)
     apart, order = clusters.transform(corners) ** 2, []  # type: ignore[var-annotated]
@@ -136,13 +136,11 @@ def fit_hog_net(net: HogNet, split: Split, starts: Starts, settings: HogCascade,
 
 def _views(split: Split, each: int, rng: np.random.Generator) -> tuple[Tensor, Array]:
     """Crops in boxes like a detector's, and their shapes."""
-    augment, photos = Augmenter(rng, split.fitted.backgrounds), split.fitted.photos
+    augment, photos = Augmenter(rng, split.training.backgrounds), split.training.photos
     rows = []
     for index, photo in enumerate(augment.drawn(photos, min(len(photos) * each, _MAX_VIEWS))):
-        window = augment.jittered(
-            geometry.box_windows(geometry.bounding_boxes(photo.shape)), _BOXED
-        )
-        rows.append(augment.view(photo, window, CROP_SIZE, mirror=bool(index % 2), blinks=0)[:2])
+        roi = augment.jittered(regions.box_rois(regions.bounding_boxes(photo.shape)), _BOXED)
+        rows.append(augment.view(photo, roi, CROP_SIZE, mirror=bool(index % 2), blinks=0)[:2])
     crops, shapes = map(np.array, zip(*rows, strict=True))
     return torch.from_numpy(crops), shapes
 

@@ -8,12 +8,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 from tqdm import tqdm, trange
 
-from face_landmarks_ros.core import geometry, markup
 from face_landmarks_ros.core.arrays import Array, as_xy
-from face_landmarks_ros.core.pixels import to_crop_pixels
-from face_landmarks_ros.training.augment import Augmenter, Jitter
-from face_landmarks_ros.training.data import Split
-from face_landmarks_ros.training.learn_prior import contrastive_divergence
+from face_landmarks_ros.core.geometry import markup, regions
+from face_landmarks_ros.core.geometry.pixels import to_crop_pixels
+from face_landmarks_ros.training.data.augment import Augmenter, Jitter
+from face_landmarks_ros.training.data.dataset import Split
+from face_landmarks_ros.training.estimators.pose_dbm import contrastive_divergence
 from face_landmarks_ros.training.papers.patch_net import CROP_SIZE, PATCH, DbmFeatures, Responses
 from face_landmarks_ros.training.recipe import PatchDetectors
 
@@ -58,14 +58,12 @@ def fit_responses(net: Responses, split: Split, settings: PatchDetectors, seed: 
 
 @torch.no_grad()
 def _patches(net: Responses, split: Split, rng: np.random.Generator) -> Patches:
-    augment, photos = Augmenter(rng, split.fitted.backgrounds), split.fitted.photos
+    augment, photos = Augmenter(rng, split.training.backgrounds), split.training.photos
     inputs, labels = [], []
     drawn = augment.drawn(photos, min(2 * len(photos), _MAX_VIEWS))
     for index, photo in enumerate(tqdm(drawn, "patches", mininterval=5)):
-        window = augment.jittered(geometry.level_windows(photo.shape, split.reference), _LEVEL)
-        crop, shape, known = augment.view(
-            photo, window, CROP_SIZE, mirror=bool(index % 2), blinks=0
-        )
+        roi = augment.jittered(regions.aligned_rois(photo.shape, split.reference), _LEVEL)
+        crop, shape, known = augment.view(photo, roi, CROP_SIZE, mirror=bool(index % 2), blinks=0)
         corners, label = _places(to_crop_pixels(shape, CROP_SIZE), rng)
         prepared = net.descriptor.prepare(torch.from_numpy(crop)[None])[0]
         cut = torch.stack([prepared[:, y : y + PATCH, x : x + PATCH] for x, y in corners.tolist()])

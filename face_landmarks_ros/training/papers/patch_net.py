@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from face_landmarks_ros.core.markup import POINTS
+from face_landmarks_ros.core.geometry.markup import POINTS
 from face_landmarks_ros.training.papers import gradients
 from face_landmarks_ros.training.recipe import PatchDetectors
 
@@ -104,9 +104,9 @@ class PeakSearch(nn.Module):
         xx, xy, yy = ((weights * each).sum(-1) for each in (x * x, x * y, y * y))
         xx, yy = xx + step**2 / 4, yy + step**2 / 4
         first = (xx - xy * xy / yy).rsqrt()
-        roots = torch.stack([first, -first * xy / yy, yy.rsqrt()], -1)
+        factors = torch.stack([first, -first * xy / yy, yy.rsqrt()], -1)
         appearance = torch.cat([(weights * logits).sum(-1), moves.abs().sum(-1) / step], 1)
-        return shapes + moves, roots, appearance
+        return shapes + moves, factors, appearance
 
 
 class PatchNet(nn.Module):

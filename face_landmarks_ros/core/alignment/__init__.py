@@ -1,0 +1,1 @@
+"""Fitting the 68 points in a region of interest."""

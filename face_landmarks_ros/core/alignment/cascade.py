@@ -1,0 +1,91 @@
+"""Steps 2, 3 and 5: the feature map, the regression stages and the local detectors.
+
+Shapes here are ``(n, 68)`` complex, in the coordinates of their ROIs.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from face_landmarks_ros.core.arrays import Array, as_complex, as_xy
+from face_landmarks_ros.core.geometry.markup import POINTS
+from face_landmarks_ros.core.geometry.pixels import crop
+from face_landmarks_ros.core.graphs import Graph
+
+Maps = dict[str, Array]
+
+
+class Measurement(NamedTuple):
+    """What the local detectors see round some shapes."""
+
+    shapes: Array  # (n, 68): where each point, taken alone, seems to be
+    factors: Array  # (n, 68, 3): R = [[a, b], [0, c]], where R'R is the point's precision
+    appearance: Array  # (n, k): Phi, for the ranking
+
+
+@dataclass(frozen=True)
+class Starts:
+    """The poses that the cascade starts from, in the order of their worth. The first is frontal."""
+
+    reference: Array  # (68,) the zero-mean upright shape that defines "level"
+    shapes: Array  # (n, 68)
+    rolls: Array  # (n,) degrees by which the crop is turned; starts of one roll share a crop
+
+    @classmethod
+    def rolled(cls, reference: Array, poses: Array) -> "Starts":
+        """The default starts, from a frontal shape and one that is turned to each side."""
+        return cls(reference, poses[[0, 0, 0, 1, 2, 0, 0]], np.array([0, -45, 45, 0, 0, -90, 90]))
+
+    def first(self, count: int) -> Array:
+        """The indices of up to ``count`` starts."""
+        return np.arange(min(count, len(self.rolls)))
+
+
+@dataclass(frozen=True)
+class Cascade:
+    """The graphs that fit a shape. Each names the map that it reads as its first input."""
+
+    features: Graph
+    stages: tuple[Graph, ...]
+    local: Graph
+    starts: Starts
+
+    def crop(self, image: Array, roi: Array) -> Array:
+        """The grey crop of an ROI, at the size that the graphs take."""
+        return crop(image, roi, int(self.features.input_shape[-1]))
+
+    def crops(self, image: Array, rois: Array) -> Array:
+        """The ``(n, size, size)`` grey crops of some ROIs."""
+        return np.array([self.crop(image, roi) for roi in rois])
+
+    def maps(self, crops: Array) -> Maps:
+        """The feature maps of crops, by name."""
+        return dict(zip(self.features.outputs, self.features(crops), strict=True))
+
+    def regress(self, maps: Maps, shapes: Array, stages: slice = slice(None)) -> Array:
+        """Run stages of S <- S + R(Phi(I, S)) on one shape per map."""
+        points = as_xy(shapes)
+        for stage in self.stages[stages]:
+            points = stage(maps[stage.inputs[0]], points)[0]
+        return as_complex(points)
+
+    def regress_frontal(self, maps: Maps) -> Array:
+        """Run all stages from the frontal start, as suits an aligned crop."""
+        count = len(maps[self.local.inputs[0]])
+        return self.regress(maps, self.starts.shapes[:1].repeat(count, 0))
+
+    def measure(self, maps: Maps, shapes: Array) -> Measurement:
+        """Run the local detectors round each point."""
+        points, factors, hidden = self.local(maps[self.local.inputs[0]], as_xy(shapes))
+        measured = as_complex(points)
+        appearance = np.empty((len(shapes), hidden.shape[1] + 2), np.float32)
+        appearance[:, 2:] = hidden
+        appearance[:, 0] = np.log(factors[..., 0] * factors[..., 2]).sum(1) / POINTS
+        appearance[:, 1] = np.log(np.abs(measured - shapes).sum(1) / POINTS + 1e-3)
+        return Measurement(measured, factors, appearance)
+
+
+def select(maps: Maps, rows: Array) -> Maps:
+    """The maps of some crops, which may repeat."""
+    return {name: each[rows] for name, each in maps.items()}

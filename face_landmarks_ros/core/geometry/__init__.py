@@ -1,0 +1,1 @@
+"""Points, regions of interest, crops, rotations and cameras."""

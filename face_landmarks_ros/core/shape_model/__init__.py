@@ -1,0 +1,1 @@
+"""The papers' Boltzmann machines, and refinement in them."""

@@ -1,0 +1,61 @@
+"""Step 6 as Wu and Ji have it: shapes are coded by a Gaussian-binary RBM, and x is that code."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from face_landmarks_ros.core.alignment.cascade import Measurement
+from face_landmarks_ros.core.arrays import Array, as_flat, sigmoid
+from face_landmarks_ros.core.geometry import regions
+from face_landmarks_ros.core.shape_model.rbm import BinaryRbm, State
+
+_CHAINS, _SWEEPS = 32, 4
+
+
+@dataclass(frozen=True)
+class Coder:
+    """A Gaussian-binary RBM on shapes whose coordinates are scaled to unit variance."""
+
+    mean: Array  # (136,)
+    spread: Array  # (136,)
+    weights: Array  # (136, units)
+    visible_bias: Array
+    hidden_bias: Array
+
+    def encode(self, shapes: Array) -> Array:
+        """The chances of the hidden units for ``(n, 68)`` shapes."""
+        visible = (as_flat(shapes) - self.mean) / self.spread
+        return sigmoid(visible @ self.weights + self.hidden_bias)
+
+    def decode(self, codes: Array) -> Array:
+        """The expected shapes for values of the hidden units."""
+        flat = (codes @ self.weights.T + self.visible_bias) * self.spread + self.mean
+        shapes: Array = flat.astype(np.float32).view(np.complex64)
+        return shapes
+
+
+def frames_of(shapes: Array, reference: Array) -> Array:
+    """The ROIs in which shapes lie closest to the zero-mean ``reference``."""
+    axes = shapes @ reference.conj() / np.vdot(reference, reference)
+    return regions.make_rois(shapes.mean(1), axes + 1e-9)
+
+
+@dataclass(frozen=True)
+class CodedRefiner:
+    """Infers the code of a shape from the code of its measurement. All points count alike."""
+
+    reference: Array
+    coder: Coder
+    rbm: BinaryRbm
+
+    def refine(self, measurement: Measurement) -> Array:
+        """The expected shapes, given the measurements."""
+        frames = frames_of(measurement.shapes, self.reference)
+        measured = self.coder.encode(regions.to_roi(measurement.shapes, frames))
+        codes = self.rbm.infer(self.rbm.evidence(measured), *self._chains)
+        return regions.to_image(self.coder.decode(codes), frames)
+
+    @cached_property
+    def _chains(self) -> tuple[State, list[State]]:
+        return self.rbm.fixed_chains(_CHAINS, _SWEEPS)

@@ -1,0 +1,85 @@
+"""Warps that make new faces out of labelled ones, and move the labels along."""
+
+import cv2
+import numpy as np
+
+from face_landmarks_ros.core.arrays import Array, as_complex, as_xy
+from face_landmarks_ros.core.geometry import regions
+from face_landmarks_ros.core.geometry.pixels import from_crop_pixels, to_crop_pixels
+
+_KNOTS = (np.arange(32, dtype=np.float32) - 15.5) / 16
+_KNOT_GRID = _KNOTS + 1j * _KNOTS[:, None]
+
+
+def deformed(picture: Array, shape: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Stretch and bend a crop smoothly, which makes it another person's face."""
+    size = len(picture)
+    knots = rng.normal(0, 0.014 * size, (5, 5, 2))
+    steps = np.linspace(-size / 2, size / 2, 5)
+    stretch, shear = rng.normal(0, [0.035, 0.02])
+    knots += np.stack(np.meshgrid(steps, steps), -1) @ [[stretch, shear], [shear, -stretch]]
+    field = cv2.resize(knots.astype(np.float32), (size, size), interpolation=cv2.INTER_CUBIC)
+    source = moved = as_xy(to_crop_pixels(shape, size))[None]
+    for _ in range(3):  # solves moved + field(moved) = source
+        moved = source - _remap(field, moved)
+    return _displaced(picture, field), from_crop_pixels(as_complex(moved[0]), size)
+
+
+def morphed(pictures: Array, shapes: Array, share: float) -> tuple[Array, Array]:
+    """The face that lies ``share`` of the way from one crop's to another's, and its shape."""
+    size, step = pictures.shape[-1], shapes[1] - shapes[0]
+    shape = (shapes[0] + share * step).astype(np.complex64)
+
+    def nearness(places: Array) -> Array:
+        kernel: Array = np.exp(-2 * np.abs(places[..., None] - shape))
+        return kernel
+
+    pulls = np.linalg.solve(nearness(shape) + 0.01 * np.eye(len(shape)), as_xy(step) * size / 2)
+    field = cv2.resize(nearness(_KNOT_GRID) @ pulls.astype(np.float32), (size, size))
+    first = _displaced(pictures[0], -share * field)
+    second = _displaced(pictures[1], (1 - share) * field)
+    return cv2.addWeighted(first, 1 - share, second, share, 0), shape
+
+
+def close_eye(image: Array, eye: Array, closure: float) -> None:
+    """Stretch the upper lid over an eye, changing the image and the six points in place."""
+    roi = np.array([(eye[0] + eye[3]) / 2, (eye[3] - eye[0]) / 2])
+    if abs(roi[1]) < 3:
+        return
+    local = regions.to_roi(eye, roi)
+    left, top = (max(0, int(at - 2 * abs(roi[1]))) for at in as_xy(roi)[0])
+    region = image[top : top + int(4 * abs(roi[1])), left : left + int(4 * abs(roi[1]))]
+    if not region.size:
+        return
+    rows, columns = np.indices(region.shape[:2])
+    at = regions.to_roi(np.array(columns + left + 1j * (rows + top)), roi)
+
+    def lid(points: Array, x: Array) -> Array:
+        height = points.imag.sum() / np.maximum(1 - points.real**2, 0.3).sum()
+        curve: Array = height * np.maximum(1 - x**2, 0)
+        return curve
+
+    upper, lower = lid(local[1:3], at.real) - 0.03, lid(local[4:6], at.real)
+    drop = closure * np.maximum(lower - upper - 0.03, 0)
+    # The lashes move down whole, the skin above them stretches, and the eyeball is squeezed.
+    edge = upper + drop
+    above = np.clip((at.imag - upper + 0.45) / (drop + 0.33), 0, 1)
+    below = np.clip((lower + 0.03 - at.imag) / np.maximum(lower + 0.03 - edge, 1e-3), 0, 1)
+    source = regions.to_image(at - 1j * drop * np.where(at.imag < edge, above, below), roi)
+    region[:] = _remap(image, as_xy(source))
+    lower_lid(eye, closure)
+
+
+def lower_lid(eye: Array, closure: float) -> None:
+    """Move the upper lid of an eye's six points down, in place."""
+    eye[1:3] += closure * 0.93 * (eye[[5, 4]] - eye[1:3])
+
+
+def _displaced(picture: Array, field: Array) -> Array:
+    """The picture whose pixel at p is this one's at p + field[p]."""
+    return _remap(picture, field + np.indices(picture.shape, np.float32)[::-1].transpose(1, 2, 0))
+
+
+def _remap(image: Array, places: Array) -> Array:
+    x, y = places[..., 0].astype(np.float32), places[..., 1].astype(np.float32)
+    return cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

@@ -1,0 +1,1 @@
+"""The NumPy models, learned from what the exported graphs do."""

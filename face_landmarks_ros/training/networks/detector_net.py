@@ -1,0 +1,56 @@
+"""The face detector's network and loss. It finds one octave of sizes; a pyramid gives the rest."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from face_landmarks_ros.training.networks.detector_batches import DetectorBatch
+from face_landmarks_ros.training.networks.landmark_net import (
+    Level,
+    convolution,
+    precision,
+    with_context,
+)
+
+
+class DetectorNet(nn.Module):
+    """``(n, h, w)`` log brightness, with sides that 16 divides, to ``(n, 4, h / 8, w / 8)``.
+
+    Each cell gives a face's logit, its offset in x and y in cells, and its size in octaves above
+    the smallest.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.stem = convolution(1, 32, kernel=7, stride=4)
+        self.near = Level(32, 32, 1)
+        self.far = Level(32, 64, 1)
+        self.up = convolution(64, 32, kernel=1)
+        self.merge = convolution(32, 32)
+        self.head = nn.Conv2d(32, 4, 1)
+        self.head.bias = nn.Parameter(torch.tensor([-4.0, 0, 0, 0.5]))
+
+    def forward(self, images: Tensor) -> Tensor:
+        near = self.near(self.stem(images[:, None]).relu())
+        cells: Tensor = self.head(self.merge(with_context(near, self.up(self.far(near)))).relu())
+        return cells
+
+
+class DetectorLoss(nn.Module):
+    """A focal loss on the logits, and the absolute error of the faces' places and sizes."""
+
+    def __init__(self, net: DetectorNet, *, bfloat16: bool) -> None:
+        super().__init__()
+        self.net = net
+        self._bfloat16 = bfloat16
+
+    def forward(self, batch: DetectorBatch) -> Tensor:
+        with precision(batch.patches.device, bfloat16=self._bfloat16):
+            cells = self.net(batch.patches)
+        cells = cells.float()
+        logits, positive = cells[:, 0], batch.targets[:, 0]
+        entropy = functional.binary_cross_entropy_with_logits(logits, positive, reduction="none")
+        focal = entropy * (logits.sigmoid() - positive).abs() * batch.counted
+        placement = (cells[:, 1:] - batch.targets[:, 1:]).abs().sum(1) * positive
+        loss: Tensor = (focal.sum() + 0.5 * placement.sum()) / (2 * len(logits))
+        return loss

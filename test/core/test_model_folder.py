@@ -1,0 +1,73 @@
+import io
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scenes import apart, scene
+
+from face_landmarks_ros import Landmarker, ModelError, Tracker
+from face_landmarks_ros.core.model_folder import SHIPPED, checksum
+
+# Tiny networks, trained on model-labelled views of the astronaut by the release that wrote
+# version 1. The JSON file holds what that release made of the picture below.
+VERSION_1 = Path(__file__).parent / "version_1"
+
+
+def test_a_folder_of_version_1_gives_what_its_own_release_did(astronaut):
+    image = scene((astronaut, 150 + 110j, 100), size=(320, 240))
+    expected = json.loads(VERSION_1.with_suffix(".json").read_text())
+    (face,) = Landmarker(model=VERSION_1, starts=1).fit(image, [(100, 60, 200, 160)])
+    assert apart(face.points, expected["points"]) < 0.1
+    assert face.confidence == pytest.approx(expected["confidence"], abs=0.03)
+    assert face.score == pytest.approx(expected["score"], abs=0.03)
+    assert face.pose.angles == pytest.approx(expected["angles"], abs=0.5)
+    tracker = Tracker(model=VERSION_1, starts=7, min_score=0.3)
+    faces = [tracker.update(image, number / 30) for number in range(10)][-1]
+    assert min(apart(each.points, expected["points"]) for each in faces) < 3
+
+
+def edit_manifest(folder, change):
+    manifest = json.loads((folder / "manifest.json").read_text())
+    change(manifest)
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (shutil.rmtree, "manifest.json.*No such file"),
+        (lambda folder: (folder / "local.onnx").unlink(), "local.onnx.*No such file"),
+        (lambda folder: (folder / "stage_2.onnx").write_bytes(b"cut"), "stage_2.onnx is damaged"),
+        (lambda folder: (folder / "arrays.npz").write_bytes(b""), "arrays.npz is damaged"),
+        (lambda folder: (folder / "manifest.json").write_text("{"), "manifest.json is damaged"),
+        (lambda folder: (folder / "manifest.json").write_text("[]"), "manifest.json is damaged"),
+        (lambda folder: edit_manifest(folder, lambda m: m.update(format_version=3)), "version 3"),
+        (lambda folder: edit_manifest(folder, lambda m: m["files"].pop("local.onnx")), "lacks"),
+    ],
+)
+def test_a_damaged_model_folder_is_refused_with_its_cause(tmp_path, damage, cause):
+    folder = shutil.copytree(SHIPPED, tmp_path / "models")
+    damage(folder)
+    with pytest.raises(ModelError, match=cause):
+        Landmarker(model=folder)
+
+
+def test_the_shipped_models_are_small():
+    assert sum(path.stat().st_size for path in SHIPPED.iterdir()) <= 6_000_000
+
+
+def test_loading_a_folder_runs_no_code(tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return Path.touch, (tmp_path / "sprung",)
+
+    folder, archive = shutil.copytree(VERSION_1, tmp_path / "models"), io.BytesIO()
+    np.savez(archive, trap=np.array([Trap()]))
+    (folder / "arrays.npz").write_bytes(archive.getvalue())
+    digest = {"arrays.npz": checksum(archive.getvalue())}
+    edit_manifest(folder, lambda manifest: manifest["files"].update(digest))
+    with pytest.raises(ModelError, match="damaged"):
+        Landmarker(model=folder)
+    assert not (tmp_path / "sprung").exists()
