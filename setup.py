@@ -21,13 +21,24 @@ setup(
         (f"share/{NAME}/config", glob("config/*.*")),
         (f"share/{NAME}/config/recipes", glob("config/recipes/*.yaml")),
     ],
-    install_requires=["numpy>=1.21", "opencv-python>=4.5.4", "onnxruntime>=1.17", "tqdm"],
+    install_requires=[
+        "av",
+        "numpy>=1.21",
+        "onnxruntime>=1.17",
+        # That release is reported to crash a Raspberry Pi 4.
+        "onnxruntime!=1.21.0; platform_machine == 'aarch64'",
+        "opencv-python>=4.5.4",
+        "pillow",
+        "tqdm",
+    ],
     extras_require={
         "train": [
+            "huggingface-hub",
             "matplotlib>=3.6",
             "onnx",
             "onnxscript",
             "pyyaml",
+            "safetensors",
             "scikit-image",
             "scikit-learn",
             "scipy",
