@@ -40,7 +40,7 @@ def test_the_commands_examples_run(run, tmp_path, monkeypatch, landmarker, astro
     write_labelled(tmp_path / "folder/a", astronaut.image, shape)
     with closing(VideoWriter(tmp_path / "clip.mp4", 30)) as writer:
         writer.write(astronaut.image)
-    examples = [each for each in commands(ROOT / "docs/library.md") if "--topic" not in each]
+    examples = [each for each in commands(ROOT / "docs/command.md") if "--topic" not in each]
     assert [run(*each)[0] for each in examples] == [0] * 4
 
 
