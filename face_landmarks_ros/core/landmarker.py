@@ -13,7 +13,7 @@ from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.core.face import Face
 from face_landmarks_ros.core.geometry import regions
 from face_landmarks_ros.core.geometry.camera import Camera
-from face_landmarks_ros.core.geometry.pixels import checked_image
+from face_landmarks_ros.core.geometry.pixels import Image, checked_image
 from face_landmarks_ros.core.model_folder import Models, load_models
 from face_landmarks_ros.core.settings import Settings, changed
 
@@ -31,7 +31,7 @@ class Landmarker:
         self.settings = changed(Settings(), settings)
         self.models = load_models(self.settings)
 
-    def detect(self, image: Array, camera: Camera | None = None) -> list[Face]:
+    def detect(self, image: Image, camera: Camera | None = None) -> list[Face]:
         """The faces in a uint8 BGR or grey image, the largest first."""
         image = checked_image(image)
         rois, chances = self.models.detector.find(image, self.settings)
@@ -54,7 +54,7 @@ class Landmarker:
         found = sorted((good[index] for index in distinct(good)), key=lambda f: -abs(f.roi[1]))
         return self._faces(found[: self.settings.max_faces], image, camera)
 
-    def fit(self, image: Array, boxes: ArrayLike, camera: Camera | None = None) -> list[Face]:
+    def fit(self, image: Image, boxes: ArrayLike, camera: Camera | None = None) -> list[Face]:
         """One face for each box x0, y0, x1, y1, in their order and whatever its score."""
         image = checked_image(image)
         rois = self._rois(_checked_boxes(boxes, image))
@@ -66,17 +66,17 @@ class Landmarker:
         rois[:, 1] *= (-1j) ** (self.settings.rotation // 90)
         return rois
 
-    def _good(self, image: Array, rois: Array, settings: Settings) -> list[Fit]:
+    def _good(self, image: Image, rois: Array, settings: Settings) -> list[Fit]:
         least = settings.min_score
         fits = fit_new(self.models, settings, image, rois, least_score=HOPELESS * least)
         return [fit for fit in fits if fit and fit.score >= least]
 
-    def _faces(self, fits: list[Fit], image: Array, camera: Camera | None) -> list[Face]:
+    def _faces(self, fits: list[Fit], image: Image, camera: Camera | None) -> list[Face]:
         camera = camera or assumed_camera(self.settings, image)
         return make_faces(self.models, [(n, fit, fit.shape) for n, fit in enumerate(fits)], camera)
 
 
-def assumed_camera(settings: Settings, image: Array) -> Camera:
+def assumed_camera(settings: Settings, image: Image) -> Camera:
     """The camera that stands in for an uncalibrated one."""
     return Camera.from_field_of_view(settings.field_of_view, image.shape[1], image.shape[0])
 
@@ -93,7 +93,7 @@ def make_faces(models: Models, rows: list[tuple[int, Fit, Array]], camera: Camer
     ]
 
 
-def _checked_boxes(boxes: ArrayLike, image: Array) -> Array:
+def _checked_boxes(boxes: ArrayLike, image: Image) -> Array:
     try:
         array = np.array(boxes, float, ndmin=2)
     except (TypeError, ValueError) as error:

@@ -9,12 +9,11 @@ import numpy as np
 
 from face_landmarks_ros.core.alignment.fitting import HOPELESS, Fit, distinct, fit_level
 from face_landmarks_ros.core.alignment.newcomers import fit_new
-from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.detection.scout import Scout
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.core.face import Face
 from face_landmarks_ros.core.geometry.camera import Camera
-from face_landmarks_ros.core.geometry.pixels import checked_image
+from face_landmarks_ros.core.geometry.pixels import Image, checked_image
 from face_landmarks_ros.core.landmarker import assumed_camera, make_faces
 from face_landmarks_ros.core.model_folder import load_models
 from face_landmarks_ros.core.settings import TrackerSettings, changed
@@ -56,7 +55,7 @@ class Tracker:
         self._tracks = []
         self._scout.restart()
 
-    def update(self, image: Array, stamp: float, camera: Camera | None = None) -> list[Face]:
+    def update(self, image: Image, stamp: float, camera: Camera | None = None) -> list[Face]:
         """The faces, ordered by id, in a uint8 BGR or grey frame taken at ``stamp`` seconds."""
         image = checked_image(image)
         seconds = self._advance(stamp)
@@ -94,7 +93,7 @@ class Tracker:
     def _sighting(self, fit: Fit, before: Sighting | None = None) -> Sighting:
         return sighting_of(fit, self.models.likeness, self._size, before)
 
-    def _follow(self, image: Array) -> list[Sighting]:
+    def _follow(self, image: Image) -> list[Sighting]:
         """Look for each track where it is expected: by optical flow, or else by a new fit."""
         settings, now, cascade = self.settings, self._now, self.models.cascade
         self._tracks = [t for t in self._tracks if t.visible or now - t.seen <= settings.memory]
@@ -117,7 +116,7 @@ class Tracker:
                     seen.append(sighting)
         return seen
 
-    def _kept(self, track: Track, fit: Fit, image: Array) -> Sighting | None:
+    def _kept(self, track: Track, fit: Fit, image: Image) -> Sighting | None:
         """What a track's new fit shows, if a face. A poor score brings back all the starts."""
         settings = self.settings
         if track.established and fit.score < settings.min_score:

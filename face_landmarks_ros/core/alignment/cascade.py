@@ -10,7 +10,7 @@ import numpy as np
 
 from face_landmarks_ros.core.arrays import Array, as_complex, as_xy
 from face_landmarks_ros.core.geometry.markup import POINTS
-from face_landmarks_ros.core.geometry.pixels import crop
+from face_landmarks_ros.core.geometry.pixels import Image, crop
 from face_landmarks_ros.core.graphs import Graph
 
 Maps = dict[str, Array]
@@ -51,11 +51,11 @@ class Cascade:
     local: Graph
     starts: Starts
 
-    def crop(self, image: Array, roi: Array) -> Array:
+    def crop(self, image: Image, roi: Array) -> Array:
         """The grey crop of an ROI, at the size that the graphs take."""
         return crop(image, roi, int(self.features.input_shape[-1]))
 
-    def crops(self, image: Array, rois: Array) -> Array:
+    def crops(self, image: Image, rois: Array) -> Array:
         """The ``(n, size, size)`` grey crops of some ROIs."""
         return np.array([self.crop(image, roi) for roi in rois])
 

@@ -10,6 +10,7 @@ from face_landmarks_ros.core.arrays import Array, as_xy
 from face_landmarks_ros.core.face import Candidate
 from face_landmarks_ros.core.geometry import regions
 from face_landmarks_ros.core.geometry.markup import POINTS
+from face_landmarks_ros.core.geometry.pixels import Image
 from face_landmarks_ros.core.model_folder import Models
 from face_landmarks_ros.core.settings import Settings
 
@@ -39,7 +40,7 @@ class Fit:
 
 
 def finish(
-    models: Models, settings: Settings, image: Array, rois: Array, shapes: Array
+    models: Models, settings: Settings, image: Image, rois: Array, shapes: Array
 ) -> list[Fit]:
     """The fits that follow from the ``shapes`` that won in some ROIs."""
     if models.plan.levels:
@@ -59,7 +60,7 @@ def _averaged(fit: Fit, winner: Array, share: float) -> Fit:
 
 
 def fit_level(
-    models: Models, settings: Settings, image: Array, rois: Array, crops: Array | None = None
+    models: Models, settings: Settings, image: Image, rois: Array, crops: Array | None = None
 ) -> list[Fit]:
     """Fit faces whose aligned ROIs are known. One that proves badly framed is fitted again."""
     crops = models.cascade.crops(image, rois) if crops is None else crops

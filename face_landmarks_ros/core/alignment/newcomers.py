@@ -10,6 +10,7 @@ from face_landmarks_ros.core.alignment.fitting import CHUNK, Fit, finish, fit_le
 from face_landmarks_ros.core.alignment.search import Winner, search
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.geometry import markup
+from face_landmarks_ros.core.geometry.pixels import Image
 from face_landmarks_ros.core.model_folder import Models
 from face_landmarks_ros.core.settings import Settings
 
@@ -21,7 +22,7 @@ _MAYBE_INVERTED = (0.5, 0.99)
 
 
 def fit_new(
-    models: Models, settings: Settings, image: Array, rois: Array, *, least_score: float
+    models: Models, settings: Settings, image: Image, rois: Array, *, least_score: float
 ) -> list[Fit | None]:
     """Fit faces of unknown pose; None where no start reaches ``least_score``."""
     if not models.cascade.stages:  # local detectors and a shape model alone have nothing to rank
@@ -30,7 +31,7 @@ def fit_new(
     return [fit and _right_way_up(models, settings, image, fit) for fit in fits]
 
 
-def _right_way_up(models: Models, settings: Settings, image: Array, fit: Fit) -> Fit:
+def _right_way_up(models: Models, settings: Settings, image: Image, fit: Fit) -> Fit:
     """The fit, or the one that is half a turn from it about the eyes if that is clearly a face."""
     if not (models.plan.levels and _MAYBE_INVERTED[0] < fit.score < _MAYBE_INVERTED[1]):
         return fit
@@ -40,7 +41,7 @@ def _right_way_up(models: Models, settings: Settings, image: Array, fit: Fit) ->
 
 
 def _best_of_starts(
-    models: Models, settings: Settings, image: Array, rois: Array, least_score: float
+    models: Models, settings: Settings, image: Image, rois: Array, least_score: float
 ) -> list[Fit | None]:
     """The upright starts share a crop and go first.
 
@@ -74,7 +75,7 @@ def _convinces(fit: Fit | None, roi: Array) -> bool:
 
 
 def _fit_from(
-    models: Models, settings: Settings, image: Array, rois: Array, starts: Array, least: float
+    models: Models, settings: Settings, image: Image, rois: Array, starts: Array, least: float
 ) -> tuple[list[Fit | None], list[Winner]]:
     """The finished fit of each ROI's winner, if that scores enough; and the winners."""
     winners = []

@@ -9,6 +9,7 @@ from face_landmarks_ros.core.alignment.ranking import Ranker, Ranks
 from face_landmarks_ros.core.arrays import Array, as_xy
 from face_landmarks_ros.core.face import Candidate
 from face_landmarks_ros.core.geometry import regions
+from face_landmarks_ros.core.geometry.pixels import Image
 
 # All candidates run this many stages. Only each face's two best run the rest.
 EARLY_STAGES = 2
@@ -23,7 +24,7 @@ class Winner(NamedTuple):
     candidates: tuple[Candidate, ...]
 
 
-def launch(cascade: Cascade, image: Array, rois: Array, starts: Array) -> tuple[Array, Maps, Array]:
+def launch(cascade: Cascade, image: Image, rois: Array, starts: Array) -> tuple[Array, Maps, Array]:
     """The ROI, maps and early shape of each of the ``starts``, face by face."""
     rolls, crop_of_start = np.unique(cascade.starts.rolls[starts], return_inverse=True)
     rolled = regions.rolled_rois(rois, rolls)
@@ -35,7 +36,7 @@ def launch(cascade: Cascade, image: Array, rois: Array, starts: Array) -> tuple[
 
 
 def search(
-    cascade: Cascade, ranker: Ranker, image: Array, rois: Array, starts: Array
+    cascade: Cascade, ranker: Ranker, image: Image, rois: Array, starts: Array
 ) -> list[Winner]:
     """Find the best candidate in each ROI, of those from the starts with the given indices."""
     faces, count, reference = len(rois), len(starts), cascade.starts.reference

@@ -10,7 +10,7 @@ import numpy as np
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.core.geometry import regions
-from face_landmarks_ros.core.geometry.pixels import halved, to_grey
+from face_landmarks_ros.core.geometry.pixels import Image, halved, pixels_of, to_grey
 from face_landmarks_ros.core.graphs import Graph
 from face_landmarks_ros.core.settings import Settings
 
@@ -36,7 +36,7 @@ class Thresholds:
     faint: Array
 
 
-def smallest_face(settings: Settings, image: Array) -> float:
+def smallest_face(settings: Settings, image: Image) -> float:
     """The width in pixels of the smallest face that is looked for."""
     return settings.min_face_size or max(32, max(image.shape[:2]) / 40)
 
@@ -58,7 +58,7 @@ class Detector:
     def __init__(self, graph: Graph, thresholds: Thresholds) -> None:
         self.graph, self.thresholds = graph, thresholds
 
-    def find(self, image: Array, settings: Settings, *, faint: bool = True) -> tuple[Array, Array]:
+    def find(self, image: Image, settings: Settings, *, faint: bool = True) -> tuple[Array, Array]:
         """Return ``(n, 2)`` ROIs and their ``(n,)`` chances, the likeliest first."""
         least = float(self.thresholds.faint if faint else self.thresholds.clear)
         step, turns = _step(settings, image), settings.rotation // 90
@@ -91,7 +91,7 @@ class Detector:
         return finds
 
 
-def _step(settings: Settings, image: Array) -> float:
+def _step(settings: Settings, image: Image) -> float:
     """The image's pixels to one of the finest level."""
     height, width = image.shape[:2]
     step = smallest_face(settings, image) / SMALLEST_FACE
@@ -101,13 +101,13 @@ def _step(settings: Settings, image: Array) -> float:
     return step
 
 
-def _shrunk(image: Array, step: float) -> Array:
+def _shrunk(image: Image, step: float) -> Array:
     """A grey copy, ``step`` times smaller. Each pixel is the mean of 16 that are spread over it."""
     if min(image.shape[:2]) < max(step, 2):
         return np.zeros((0, 0), np.uint8)
     if step != 2:
         image = to_grey(image) if step <= _GREY_FIRST else image
-        image = cv2.resize(image, None, fx=2 / step, fy=2 / step)
+        image = to_grey(image, cv2.resize(pixels_of(image), None, fx=2 / step, fy=2 / step))
     return halved(to_grey(image))
 
 

@@ -11,7 +11,7 @@ from face_landmarks_ros.core.alignment.newcomers import fit_new
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.detection.detector import smallest_face
 from face_landmarks_ros.core.geometry import regions
-from face_landmarks_ros.core.geometry.pixels import crop
+from face_landmarks_ros.core.geometry.pixels import Image, crop
 from face_landmarks_ros.core.model_folder import Models
 from face_landmarks_ros.core.settings import TrackerSettings
 
@@ -54,7 +54,7 @@ class Scout:
         self,
         models: Models,
         settings: TrackerSettings,
-        image: Array,
+        image: Image,
         known: list[Fit],
         now: float,
         seconds: float,
@@ -82,7 +82,7 @@ class Scout:
         return _fit(models, settings, image, tries) if tries else []
 
     def _search(
-        self, models: Models, settings: TrackerSettings, image: Array, known: list[Fit], now: float
+        self, models: Models, settings: TrackerSettings, image: Image, known: list[Fit], now: float
     ) -> list[tuple[_Find, float]]:
         """The new finds and their chances. Each counts as rejected until a fit says otherwise."""
         rois, chances = models.detector.find(image, settings, faint=False)
@@ -96,7 +96,7 @@ class Scout:
         self._finds += [find for find, _ in new]
         return new
 
-    def _resting(self, image: Array, roi: Array) -> bool:
+    def _resting(self, image: Image, roi: Array) -> bool:
         """Whether a find shows what a rejected one did, near where that was."""
         for find in self._finds:
             axis = find.roi[1]
@@ -109,7 +109,7 @@ class Scout:
 
 
 def _fit(
-    models: Models, settings: TrackerSettings, image: Array, tries: list[tuple[_Find, Array]]
+    models: Models, settings: TrackerSettings, image: Image, tries: list[tuple[_Find, Array]]
 ) -> list[Fit]:
     """The faces in some ROIs. A find that shows any promise loses its rest."""
     least, rois = settings.min_score, np.array([roi for _, roi in tries], np.complex64)

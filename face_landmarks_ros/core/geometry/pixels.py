@@ -1,6 +1,7 @@
 """Checking a caller's image, and cutting grey crops out of it."""
 
 import math
+from typing import NamedTuple, TypeAlias
 
 import cv2
 import numpy as np
@@ -14,8 +15,25 @@ _TO_GREY = {3: cv2.COLOR_BGR2GRAY, 4: cv2.COLOR_BGRA2GRAY}
 _LONGEST_STEP = 1.5
 
 
-def checked_image(image: object) -> Array:
+class Unconverted(NamedTuple):
+    """A frame in a camera's own layout, such as RGB or YUYV, turned grey only where it is read."""
+
+    pixels: Array  # (h, w, channels) uint8
+    conversion: int  # OpenCV's code; it must act on each pixel alone, unlike Bayer's
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.pixels.shape
+
+
+# An array is grey, BGR or BGRA.
+Image: TypeAlias = Array | Unconverted
+
+
+def checked_image(image: object) -> Image:
     """Return ``image`` as an ``(h, w)``, ``(h, w, 3)`` or ``(h, w, 4)`` array, or refuse it."""
+    if isinstance(image, Unconverted):
+        return image
     if not isinstance(image, np.ndarray):
         hint = " (cv2.imread returns None for a file that it cannot read)" if image is None else ""
         raise InputError(f"the image must be a NumPy array, not {type(image).__name__}{hint}")
@@ -40,9 +58,17 @@ def check_size(width: int, height: int, limit: int = MAX_PIXELS) -> None:
         raise InputError(f"the image has {width}x{height} pixels; the limit is {limit:,} in all")
 
 
-def to_grey(image: Array) -> Array:
-    """A grey, BGR or BGRA image as grey."""
-    return image if image.ndim == 2 else cv2.cvtColor(image, _TO_GREY[image.shape[2]])
+def pixels_of(image: Image) -> Array:
+    """An image's array, in whichever layout it has."""
+    return image.pixels if isinstance(image, Unconverted) else image
+
+
+def to_grey(image: Image, part: Array | None = None) -> Array:
+    """An image as grey; or a ``part``, which was cut or scaled from its pixels."""
+    pixels = pixels_of(image) if part is None else part
+    if isinstance(image, Unconverted):
+        return cv2.cvtColor(pixels, image.conversion)
+    return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, _TO_GREY[pixels.shape[2]])
 
 
 def halved(image: Array) -> Array:
@@ -63,7 +89,7 @@ def contrast(picture: Array) -> float:
     return float(cv2.meanStdDev(middle(picture))[1].item())
 
 
-def crop(image: Array, roi: Array, size: int, *, grey: bool = True) -> Array:
+def crop(image: Image, roi: Array, size: int, *, grey: bool = True) -> Array:
     """Cut an ROI out of an image, as ``size`` x ``size`` pixels; black beyond the image.
 
     Only the pixels under the ROI are read. A large face is first averaged in blocks, on a
@@ -76,11 +102,11 @@ def crop(image: Array, roi: Array, size: int, *, grey: bool = True) -> Array:
     reach = abs(axis.real) + abs(axis.imag) + block
     left, top = (max(0, int(at - reach)) // block * block for at in (centre.real, centre.imag))
     right, bottom = (max(0, int(at + reach) + block + 1) for at in (centre.real, centre.imag))
-    region = image[top:bottom, left:right]
+    region = pixels_of(image)[top:bottom, left:right]
     if min(region.shape[:2]) < block:
         return np.zeros((size, size) if grey else (size, size, *image.shape[2:]), np.uint8)
     if grey:
-        region = to_grey(region)
+        region = to_grey(image, region)
     for _ in range(halvings):
         region = halved(region)
     first = centre - step * (size - 1) / 2 * (1 + 1j)
