@@ -9,6 +9,7 @@ from rosbags.rosbag2 import Reader
 from rosbags.typesys import Stores, get_typestore
 
 from face_landmarks_ros.core.errors import InputError
+from face_landmarks_ros.media.bit_depth import HeldRange
 from face_landmarks_ros.media.calibration import info_topic, is_rectified, read_camera
 from face_landmarks_ros.media.encodings import DERIVED_TOPICS, IMAGE_TYPES, read_frame, seconds
 from face_landmarks_ros.media.video import DEFAULT_RATE, Moment
@@ -31,6 +32,7 @@ class Bag:
     def moments(self, on_error: Callable[[InputError], None], *, colour: bool) -> Iterator[Moment]:
         """The frames as the node would read them, with the calibration that last came before."""
         store, info, number = get_typestore(Stores.ROS2_JAZZY), None, -1
+        held = HeldRange()
         for kind, recorded, data in self._messages():
             number += kind != _INFO_TYPE
             try:
@@ -39,7 +41,7 @@ class Bag:
                 if kind == _INFO_TYPE:
                     info = message
                     continue
-                image = read_frame(message)
+                image = read_frame(message, held=held)
             except InputError as error:
                 on_error(error)
                 continue
@@ -51,7 +53,11 @@ class Bag:
                 camera = None
             stamp = seconds(message.header) or recorded * 1e-9
             yield Moment(
-                number, stamp, image, read_frame(message, colour=True) if colour else image, camera
+                number,
+                stamp,
+                image,
+                read_frame(message, colour=True, held=held) if colour else image,
+                camera,
             )
 
     def _messages(self) -> Iterator[tuple[str, int, bytes]]:

@@ -8,8 +8,8 @@ import numpy as np
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.core.geometry.pixels import check_size
-from face_landmarks_ros.media.files import decode_image, to_eight_bits
-from face_landmarks_ros.media.headers import JPEG, PNG
+from face_landmarks_ros.media.bit_depth import HeldRange
+from face_landmarks_ros.media.headers import JPEG, PNG, check_header
 
 MAX_FRAME_PIXELS = 8192 * 4320
 IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
@@ -64,18 +64,16 @@ def seconds(header: Any) -> float:
     return float(header.stamp.sec + header.stamp.nanosec * 1e-9)
 
 
-def read_frame(message: Any, *, colour: bool = False) -> Array:
+def read_frame(message: Any, *, colour: bool = False, held: HeldRange | None = None) -> Array:
     """The pixels of an ``Image`` or ``CompressedImage``, as the tracker takes them.
 
     That is a view of the message's buffer where possible. With ``colour`` the result is BGR,
-    unless the frame is grey.
+    unless the frame is grey. ``held`` is the range of the stream's 16-bit values.
     """
+    held = held or HeldRange()
     data = np.frombuffer(message.data, np.uint8)
     if hasattr(message, "format"):
-        encoded = data.tobytes()
-        if not encoded.startswith((JPEG, PNG)):
-            raise InputError(f"the data of format {message.format!r} is neither JPEG nor PNG")
-        return decode_image(encoded, grey=not colour, as_stored=True, limit=MAX_FRAME_PIXELS)
+        return held.to_eight_bits(_decoded(message, data, colour=colour))
 
     layout = _LAYOUTS.get(message.encoding.lower())
     if layout is None:
@@ -83,9 +81,21 @@ def read_frame(message: Any, *, colour: bool = False) -> Array:
             f"unknown encoding {message.encoding!r}; use an 8 or 16-bit mono, RGB, BGR or Bayer "
             "one, or YUV 4:2:2, NV12 or NV21"
         )
-    image = to_eight_bits(_view(message, data, layout))
+    image = held.to_eight_bits(_view(message, data, layout))
     conversion = layout.to_bgr if colour else layout.to_grey
     return image[: message.height] if conversion is None else cv2.cvtColor(image, conversion)
+
+
+def _decoded(message: Any, data: Array, *, colour: bool) -> Array:
+    encoded = data.tobytes()
+    if not encoded.startswith((JPEG, PNG)):
+        raise InputError(f"the data of format {message.format!r} is neither JPEG nor PNG")
+    check_header(encoded, MAX_FRAME_PIXELS)
+    channels = cv2.IMREAD_ANYCOLOR if colour else cv2.IMREAD_GRAYSCALE
+    image = cv2.imdecode(data, channels | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION)
+    if image is None:
+        raise InputError("the image is damaged, and cannot be decoded")
+    return image
 
 
 def _view(message: Any, data: Array, layout: _Layout) -> Array:
@@ -112,5 +122,5 @@ def _view(message: Any, data: Array, layout: _Layout) -> Array:
     shape, strides = (rows, width, layout.channels), (step, pixel, layout.depth)
     image: Array = np.ndarray(shape, stored, data, strides=strides)
     if layout.depth == 2:
-        image = image.astype(np.uint16)
+        image = np.require(image, np.uint16, ["ALIGNED"])
     return image[..., 0] if layout.channels == 1 else image

@@ -9,6 +9,7 @@ import numpy as np
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.core.geometry.pixels import MAX_PIXELS, check_size
+from face_landmarks_ros.media.bit_depth import to_eight_bits
 from face_landmarks_ros.media.headers import check_header
 
 IMAGE_SUFFIXES = frozenset(
@@ -74,16 +75,6 @@ def decode_image(
         raise InputError("the image is damaged, or in no format that OpenCV reads")
     check_size(image.shape[1], image.shape[0], limit)
     return to_eight_bits(image)
-
-
-def to_eight_bits(image: Array) -> Array:
-    """Scale a uint16 image by the bits that it really uses, often 10 or 12 of the 16."""
-    if image.dtype == np.uint8:
-        return image
-    if image.dtype != np.uint16:
-        raise InputError(f"the image holds {image.dtype} values, not 8 or 16-bit ones")
-    bits = max(8, int(image.max()).bit_length())
-    return cv2.convertScaleAbs(image, alpha=255 / ((1 << (bits + bits % 2)) - 1))
 
 
 def write_image(path: Path, image: Array) -> None:

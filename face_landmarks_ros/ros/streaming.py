@@ -18,6 +18,7 @@ from face_landmarks_ros.core.face import Face
 from face_landmarks_ros.core.geometry.camera import Camera
 from face_landmarks_ros.core.landmarker import assumed_camera
 from face_landmarks_ros.core.tracker import Tracker
+from face_landmarks_ros.media.bit_depth import HeldRange
 from face_landmarks_ros.media.encodings import read_frame, seconds
 from face_landmarks_ros.ros.health import SILENCE, Health
 from face_landmarks_ros.ros.inputs.camera_input import CameraInput
@@ -37,6 +38,7 @@ class Streaming:
         # Keeps REP-155 ids apart between cameras, and between runs of the node.
         self._prefix = "".join(random.choices(string.ascii_lowercase, k=4))
         self._health = Health()
+        self._range = HeldRange()
         self._last_slot = 0.0
         self._quiet_until: dict[str, float] = {}
         self._hri = self._tf = None
@@ -76,7 +78,7 @@ class Streaming:
         self._tracker.settings = settings
         stamp = seconds(message.header)
         try:
-            image = read_frame(message)
+            image = read_frame(message, held=self._range)
             camera = self._camera(image, settings)
             faces = self._tracker.update(image, stamp or health.last_arrival, camera)
         except InputError as error:
