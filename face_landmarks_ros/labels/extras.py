@@ -22,8 +22,11 @@ def read_table(folder: Path) -> dict[str, tuple[Array | None, Array | None]]:
     first, *lines = read_text(path).splitlines() or [""]
     delimiter = max(",;\t", key=first.count)
     header = [name.strip().lower() for name in next(csv.reader([first], delimiter=delimiter))]
-    if not {"name", *_ANGLES} <= set(header):
-        raise InputError(f"{path}: line 1 must name the columns name, pitch, yaw and roll")
+    if "name" not in header or not ("visibility" in header or set(_ANGLES) <= set(header)):
+        raise InputError(
+            f"{path}: line 1 must name the columns name, pitch, yaw and roll, "
+            "or name and visibility"
+        )
     rows = csv.DictReader(lines, header, restval="", delimiter=delimiter)
     table = {}
     try:
@@ -37,7 +40,7 @@ def read_table(folder: Path) -> dict[str, tuple[Array | None, Array | None]]:
 
 
 def _angles(row: dict[str, str]) -> Array | None:
-    angles = np.array([row[key].strip() or "nan" for key in _ANGLES], float)
+    angles = np.array([row.get(key, "").strip() or "nan" for key in _ANGLES], float)
     return angles if np.isfinite(angles).all() else None
 
 

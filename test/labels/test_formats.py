@@ -94,6 +94,12 @@ def test_a_spoiled_table_is_refused_with_its_line(tmp_path, text, cause):
         read_table(tmp_path)
 
 
+def test_a_table_may_have_visibility_and_no_angles(tmp_path):
+    (tmp_path / "faces.csv").write_text(f"name,visibility\na,{'01' * 34}")
+    angles, covered = read_table(tmp_path)["a"]
+    assert (angles, covered.tolist()) == (None, [False, True] * 34)
+
+
 def test_an_empty_box_list_is_refused(path):
     path.write_text("\n")
     with pytest.raises(InputError, match="names no picture"):
