@@ -63,7 +63,7 @@ class Models:
 def load_models(settings: Settings) -> Models:
     """Open the folder that the settings name. No code from the folder is run."""
     folder = Path(settings.model).expanduser() if settings.model else SHIPPED
-    manifest, files = read_folder(folder)
+    manifest, files = read_folder(folder, weights=False)
     try:
         graphs = {
             name: Graph(data, threads=settings.threads, provider=settings.provider)
@@ -152,7 +152,7 @@ def _record(kind: Any, name: str, arrays: dict[str, Array]) -> Any:
     return make(**{field: _record(each, f"{name}.{field}", arrays) for field, each in fields})
 
 
-def read_folder(folder: Path) -> tuple[dict[str, Any], dict[str, bytes]]:
+def read_folder(folder: Path, *, weights: bool = True) -> tuple[dict[str, Any], dict[str, bytes]]:
     """A model folder's manifest, and its files, checked against that."""
     path = folder / MANIFEST
     try:
@@ -163,7 +163,7 @@ def read_folder(folder: Path) -> tuple[dict[str, Any], dict[str, bytes]]:
                 f"the model folder {folder} has format version {version}, and this release reads "
                 f"versions 1 to {FORMAT_VERSION}: upgrade face_landmarks_ros"
             )
-        checksums = manifest["files"].items()
+        checksums = [each for each in manifest["files"].items() if weights or each[0] != WEIGHTS]
         files = {name: _stored(folder, name, digest).read_bytes() for name, digest in checksums}
     except OSError as error:
         raise ModelError(

@@ -92,7 +92,7 @@ class Settings(Checked):
     )
     field_of_view: float = setting(
         60.0,
-        "Degrees across the image's width, for head pose when the camera is not calibrated.",
+        "Degrees across the image's longer side, for head pose when the camera is not calibrated.",
         limits=(1, 170),
     )
     threads: int = setting(1, "Threads for the ONNX graphs.", limits=(1, 64), live=False)

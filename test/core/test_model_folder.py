@@ -71,3 +71,8 @@ def test_loading_a_folder_runs_no_code(tmp_path):
     with pytest.raises(ModelError, match="damaged"):
         Landmarker(model=folder)
     assert not (tmp_path / "sprung").exists()
+
+
+def test_inference_does_without_the_training_weights(tmp_path, astronaut):
+    folder = shutil.copytree(SHIPPED, tmp_path / "models", ignore=lambda *_: ["weights.npz"])
+    assert len(Landmarker(model=folder).detect(astronaut.image)) == 1

@@ -19,10 +19,11 @@ class Camera:
     fy: float
     cx: float
     cy: float
-    distortion: tuple[float, ...] = ()
+    distortion: tuple[float, ...] = ()  # or an array, as OpenCV's calibration returns it
     fisheye: bool = False  # the equidistant model, with four coefficients
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "distortion", tuple(np.ravel(self.distortion).tolist()))
         values = (self.fx, self.fy, self.cx, self.cy, *self.distortion)
         if not all(map(math.isfinite, values)) or min(self.fx, self.fy) <= 0:
             raise InputError(f"a camera needs finite values and positive focal lengths: {self}")
@@ -36,8 +37,8 @@ class Camera:
     @classmethod
     @lru_cache(8)
     def from_field_of_view(cls, degrees: float, width: int, height: int) -> "Camera":
-        """An ideal camera that sees ``degrees`` across its width."""
-        focal = width / 2 / math.tan(math.radians(degrees) / 2)
+        """An ideal camera that sees ``degrees`` across its image's longer side."""
+        focal = max(width, height) / 2 / math.tan(math.radians(degrees) / 2)
         return cls(focal, focal, (width - 1) / 2, (height - 1) / 2)
 
     def rays(self, points: Array) -> Array:

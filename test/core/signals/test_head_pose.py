@@ -81,3 +81,16 @@ def test_distance_follows_the_focal_length_and_roll_the_picture(landmarker, astr
 def test_an_impossible_camera_is_refused(values):
     with pytest.raises(InputError):
         Camera(*values)
+
+
+@pytest.mark.parametrize("shape", [(5,), (1, 5), (5, 1)])
+def test_a_camera_takes_opencvs_distortion_arrays(shape):
+    assert Camera(500, 540, 300, 260, np.reshape(CAMERAS[1].distortion, shape)) == CAMERAS[1]
+
+
+def test_an_uncalibrated_camera_has_the_same_lens_when_it_is_stood_up(landmarker, astronaut):
+    wide, tall = (
+        landmarker.detect(scene((astronaut, complex(*size) / 2, 160), size=size))[0].pose
+        for size in ((1280, 720), (720, 1280))
+    )
+    assert tall.position[2] == pytest.approx(wide.position[2], rel=0.03)
