@@ -22,13 +22,13 @@ setup(
         (f"share/{NAME}/config/recipes", glob("config/recipes/*.yaml")),
     ],
     install_requires=[
-        "av",
+        "av>=14",
         "numpy>=1.21",
         "onnxruntime>=1.17",
         # That release is reported to crash a Raspberry Pi 4.
         "onnxruntime!=1.21.0; platform_machine == 'aarch64'",
         "opencv-python>=4.5.4",
-        "pillow",
+        "pillow>=10.2",
         "tqdm",
     ],
     extras_require={
@@ -45,6 +45,7 @@ setup(
             "torch>=2.9",
         ],
         "bags": ["rosbags>=0.11"],
+        "heic": ["pillow-heif"],
         "plot": ["matplotlib>=3.6"],
         "benchmark": ["matplotlib>=3.6", "mediapipe==0.10.21", "dlib-bin", "scikit-image"],
         "test": ["hypothesis", "pytest", "pyyaml", "rosbags>=0.11", "scikit-image"],

@@ -1,9 +1,9 @@
-"""Find landmarks in pictures, folders, videos and ROS 2 bags."""
+"""Find landmarks in pictures, folders, videos and ROS bags."""
 
 import argparse
 import sys
-from collections.abc import Iterable
-from contextlib import ExitStack, closing
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -17,13 +17,15 @@ from face_landmarks_ros.core.geometry.camera import Camera
 from face_landmarks_ros.core.landmarker import Landmarker, assumed_camera
 from face_landmarks_ros.core.settings import Settings, TrackerSettings
 from face_landmarks_ros.core.tracker import Tracker
+from face_landmarks_ros.labels.label import OnError
 from face_landmarks_ros.media.drawing import draw_faces
-from face_landmarks_ros.media.files import IMAGE_SUFFIXES, find_files, read_image, write_image
-from face_landmarks_ros.media.video import VIDEO_SUFFIXES, Moment, Video, VideoWriter
+from face_landmarks_ros.media.files import MEDIA_SUFFIXES, find_files, read_image, write_image
+from face_landmarks_ros.media.video import Moment, Video, VideoWriter, is_video
 
 _Item = TypeVar("_Item")
 _DRAWN = ".landmarks"
-_BAG_SUFFIXES = frozenset({".mcap", ".db3", ".zstd"})
+_ROS_2_SUFFIXES = frozenset({".mcap", ".db3", ".zstd"})
+_BAG_SUFFIXES = _ROS_2_SUFFIXES | {".bag"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -58,7 +60,7 @@ def _inputs(given: Path, problems: Problems) -> list[tuple[Path, Path]]:
     own_name = Path(given.resolve().name if given.is_dir() else given.name)
     if not given.is_dir():
         return [(given, own_name)]
-    found = find_files(given, IMAGE_SUFFIXES | VIDEO_SUFFIXES | _BAG_SUFFIXES)
+    found = find_files(given, MEDIA_SUFFIXES | _BAG_SUFFIXES, problems)
     paths = dict.fromkeys(_whole(path) for path in found if not path.stem.endswith(_DRAWN))
     if not paths:
         problems(InputError(f"{given}: holds no pictures, videos or bags"))
@@ -67,7 +69,7 @@ def _inputs(given: Path, problems: Problems) -> list[tuple[Path, Path]]:
 
 def _whole(path: Path) -> Path:
     """The bag that a file is a part of, or else the file."""
-    in_bag = path.suffix.lower() in _BAG_SUFFIXES and path.with_name("metadata.yaml").exists()
+    in_bag = path.suffix.lower() in _ROS_2_SUFFIXES and path.with_name("metadata.yaml").exists()
     return path.parent if in_bag else path
 
 
@@ -78,6 +80,14 @@ def _with_progress(items: Iterable[_Item], unit: str, total: int) -> Iterable[_I
     from tqdm import tqdm
 
     return tqdm(items, total=total or None, unit=unit, leave=False)
+
+
+def _played(moments: Iterable[Moment], count: int, on_error: OnError) -> Iterator[Moment]:
+    """Ends normally where a recording is damaged, so that its outputs are finished."""
+    try:
+        yield from _with_progress(moments, "frame", count)
+    except InputError as error:
+        on_error(error)
 
 
 class _Batch:
@@ -105,7 +115,7 @@ class _Batch:
         # Made first, since a fault in the settings or the models is not this input's.
         finder = (
             Tracker(**chosen_settings(self._options, TrackerSettings))
-            if is_bag or suffix in VIDEO_SUFFIXES
+            if is_bag or is_video(path)
             else self._landmarker
         )
         try:
@@ -116,13 +126,11 @@ class _Batch:
 
                 bag = Bag(path, self._options.topic)
                 moments = bag.moments(on_error, colour=bool(self._options.draw))
-                self._stream(
-                    finder, _with_progress(moments, "frame", bag.count), bag.rate, path, stem
-                )
+                self._stream(finder, _played(moments, bag.count, on_error), bag.rate, path, stem)
             else:
                 video = Video(path)
-                frames = _with_progress(video.moments(), "frame", video.count)
-                self._stream(finder, frames, video.rate, path, stem)
+                moments = _played(video.moments(), video.count, on_error)
+                self._stream(finder, moments, video.rate, path, stem)
         except InputError as error:
             on_error(error)
 
@@ -138,17 +146,13 @@ class _Batch:
     def _stream(
         self, tracker: Tracker, moments: Iterable[Moment], rate: float, path: Path, stem: Path
     ) -> None:
-        with ExitStack() as stack:
-            writer = self._options.draw and VideoWriter(
-                self._options.draw / f"{stem}{_DRAWN}.mp4", rate
-            )
-            if writer:
-                stack.enter_context(closing(writer))
+        drawn = self._options.draw and self._options.draw / f"{stem}{_DRAWN}.mp4"
+        with VideoWriter(drawn, rate) if drawn else nullcontext() as writer:
             for number, stamp, image, colour, camera in moments:
                 faces = tracker.update(image, stamp, camera)
                 self._printer.write(faces, source=str(path), frame=number, stamp=round(stamp, 6))
                 if writer:
-                    writer.write(self._drawn(colour, faces, camera))
+                    writer.write(self._drawn(colour, faces, camera), stamp)
                 if self._options.pts:
                     write_pts(self._options.pts / stem / f"{number:06}", faces)
 

@@ -1,10 +1,13 @@
 """The entry point, which turns the user's mistakes into one line and an exit status."""
 
 import argparse
+import io
 import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import redirect_stdout
+from typing import Any, TextIO
 
 import cv2
 
@@ -20,10 +23,39 @@ _EXTRAS = {
 }
 
 
+class _OutputError(Exception):
+    """Standard output takes no more."""
+
+
+class _StandardOutput:
+    """Passes each write on at once, so that an interruption loses none and a failure is named."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="surrogateescape")  # a file's name may be in any encoding
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        try:
+            self._stream.write(text)
+            self._stream.flush()
+        except OSError as error:
+            # Python would try the rest again as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
+            raise _OutputError(f"standard output cannot be written: {error.strerror}") from error
+        return len(text)
+
+    def flush(self) -> None:
+        pass
+
+
 def make_parser() -> argparse.ArgumentParser:
     """The parser of all the commands."""
     parser = argparse.ArgumentParser(
-        prog="face-landmarks", description="68 facial landmarks in photos, videos and ROS 2 bags."
+        prog="face-landmarks", description="68 facial landmarks in photos, videos and ROS bags."
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for module in (detect, evaluate, benchmark, train):
@@ -40,10 +72,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     cv2.setNumThreads(getattr(options, "threads", 1))
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that files are finished
     try:
-        status: int = options.run(options)
-    except BrokenPipeError:  # the reader, such as head, has all that it wants
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+        with redirect_stdout(_StandardOutput(sys.stdout)):
+            status: int = options.run(options)
+    except _OutputError as error:
+        # A reader such as head has all that it wants, but files that were asked for are missing.
+        files = any(getattr(options, name, None) for name in ("draw", "pts", "plot", "output"))
+        if isinstance(error.__cause__, BrokenPipeError) and not files:
+            return 0
+        report(error)
+        return 1
     except (FaceLandmarksError, OSError) as error:
         report(error)
         return 1

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.core.face import Face
 from face_landmarks_ros.labels.pts import pts_text
+from face_landmarks_ros.media.files import read_text, write_file
 from face_landmarks_ros.media.records import CSV_COLUMNS, face_record, face_row
 
 
@@ -18,7 +20,6 @@ class JsonLines:
     def write(self, faces: list[Face], **where: Any) -> None:
         record = where | {"faces": [face_record(face) for face in faces]}
         sys.stdout.write(json.dumps(record, separators=(",", ":"), check_circular=False) + "\n")
-        sys.stdout.flush()
 
 
 class Csv:
@@ -30,15 +31,14 @@ class Csv:
 
     def write(self, faces: list[Face], **where: Any) -> None:
         self._writer.writerows(face_row(face, **where) for face in faces)
-        sys.stdout.flush()
 
 
 def write_pts(stem: Path, faces: list[Face]) -> None:
     """Write ``STEM.pts``, ``STEM_face2.pts`` and so on. A file that differs is never replaced."""
     for number, face in enumerate(faces, 1):
         path = stem.with_name(f"{stem.name}_face{number}.pts" if number > 1 else f"{stem.name}.pts")
-        text = pts_text(face.points).encode()
-        if path.exists() and path.read_bytes() != text:
+        text = pts_text(face.points)
+        if not os.path.exists(path):
+            write_file(path, text.encode())
+        elif read_text(path) != text:
             raise InputError(f"{path} exists, and may be someone's labels: give another --pts")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(text)

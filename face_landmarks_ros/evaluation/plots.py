@@ -8,6 +8,7 @@ from matplotlib.ticker import LogLocator
 
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.errors import InputError
+from face_landmarks_ros.media.files import replacing
 
 
 def plot_cumulative_error(curves: dict[str, Array], path: Path) -> None:
@@ -58,8 +59,8 @@ def plot_error_against_time(points: dict[str, tuple[float, float]], path: Path) 
 
 
 def _save(figure: Figure, path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        figure.savefig(path, dpi=110)
-    except ValueError as error:
-        raise InputError(f"{path}: {error}") from error
+    with replacing(path) as partial:
+        try:
+            figure.savefig(partial, format=path.suffix[1:] or "png", dpi=110)
+        except ValueError as error:
+            raise InputError(f"{path}: {error}") from error

@@ -1,21 +1,29 @@
-"""Reading and writing videos."""
+"""Reading and writing video files."""
 
-import math
+import sys
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from fractions import Fraction
+from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
+import numpy as np
 
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.core.geometry.camera import Camera
+from face_landmarks_ros.core.geometry.pixels import Image, check_size
+from face_landmarks_ros.media.decoding import decoded, opened, pyav, ticks_of
+from face_landmarks_ros.media.files import VIDEO_SUFFIXES, replacing
+from face_landmarks_ros.media.pictures import turn_upright
 
-VIDEO_SUFFIXES = frozenset({
-    ".3gp", ".avi", ".flv", ".m4v", ".mjpeg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts",
-    ".ogv", ".webm", ".wmv",
-})  # fmt: skip
 DEFAULT_RATE = 30.0
+_MAX_RATE = 1000  # from here on, a declared rate is really the tick of the container's clock
+_TICK = Fraction(1, 90_000)  # of the videos that we write
+_LEAST_STEP = 1e-4  # seconds
+_LONGEST_PAUSE = 10.0  # seconds; a longer one is taken for a jump of the clock
 
 
 class Moment(NamedTuple):
@@ -23,72 +31,171 @@ class Moment(NamedTuple):
 
     number: int
     stamp: float
-    image: Array  # as the tracker takes it
+    image: Image  # as the tracker takes it
     colour: Array  # to draw on
     camera: Camera | None = None
 
 
+def is_video(path: Path) -> bool:
+    """Whether a file is to be played: it has a video's suffix, or is an animated GIF."""
+    if path.suffix.lower() == ".gif":
+        with suppress(InputError):
+            return len(list(islice(Video(path), 2))) > 1
+    return path.suffix.lower() in VIDEO_SUFFIXES
+
+
 class Video:
-    """The BGR frames of a video file, or of the webcam with the given number."""
+    """The BGR frames of a video file, as a player shows them. It can be played many times.
 
-    def __init__(self, source: Path | int) -> None:
-        self._source = source
-        if isinstance(source, Path) and not source.exists():
-            raise InputError(f"{source}: No such file or directory")
-        # An absolute path is never taken for a URL or a pipeline.
-        opened = source if isinstance(source, int) else str(source.absolute())
-        self._capture = cv2.VideoCapture(opened)
-        if not self._capture.isOpened():
-            raise InputError(f"{source}: not a video or camera that OpenCV can open")
-        rate = self._capture.get(cv2.CAP_PROP_FPS)
-        self.rate = rate if math.isfinite(rate) and rate > 0 else DEFAULT_RATE
-        self.count = max(0, int(self._capture.get(cv2.CAP_PROP_FRAME_COUNT)))  # roughly
-        self.stamp = 0.0  # the last frame's time, which need not follow from the rate
+    A damaged file gives every frame that can be decoded, and then raises ``InputError``.
+    """
 
-    def moments(self) -> Iterator[Moment]:
-        """The frames with their numbers and times."""
-        return (Moment(number, self.stamp, frame, frame) for number, frame in enumerate(self))
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with opened(path) as (container, stream):
+            rates = [float(each) for each in (stream.guessed_rate, stream.average_rate) if each]
+            if container.format.name in ("h264", "hevc"):  # their average is only a default
+                rates = rates[:1]
+            self.rate = min([each for each in rates if each < _MAX_RATE], default=DEFAULT_RATE)
+            length = stream.duration * stream.time_base if stream.duration else 0
+            self.count = round(self.rate * (length or (container.duration or 0) / 1e6))  # roughly
 
     def __iter__(self) -> Iterator[Array]:
-        try:
-            read, frame = self._capture.read()
-            if not read:
-                raise InputError(f"{self._source}: the video has no frame that can be read")
-            while read:
-                self.stamp = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
-                yield frame
-                read, frame = self._capture.read()
-            if isinstance(self._source, int):
-                raise InputError(f"camera {self._source} has stopped sending frames")
-            # A container knows its length only roughly, and its sound may go on for longer.
-            length = self.count / self.rate
-            if 0 < self.stamp + 1 / self.rate < 0.8 * length - 1:
-                raise InputError(
-                    f"{self._source}: the video is damaged: it ends at {self.stamp:.1f} s of "
-                    f"{length:.1f} s"
-                )
-        finally:
-            self._capture.release()
+        return (moment.colour for moment in self.moments())
+
+    def moments(self) -> Iterator[Moment]:
+        """The frames with their numbers, and with stamps that rise from 0."""
+        faults: list[float] = []  # the stamp of the last frame before each
+        number, clock = 0, _Clock(1 / self.rate)
+
+        def on_fault() -> None:
+            faults.append(clock.stamp)
+
+        with opened(self._path, on_fault) as (container, stream):
+            for frame in decoded(container, stream, on_fault):
+                if not number:
+                    shown = _Display(stream, frame)
+                ticks = ticks_of(frame, container)
+                stamp = clock.advance(None if ticks is None else float(ticks * stream.time_base))
+                image = shown(frame)
+                yield Moment(number, stamp, image, image)
+                number += 1
+        if not number:
+            raise InputError(f"{self._path}: the video has no frame that can be read")
+        if faults:
+            first, last = (f"{stamp:.1f} s" for stamp in (faults[0], faults[-1]))
+            where = (
+                f"near {first}" if faults[-1] - faults[0] < 0.5 else f"between {first} and {last}"
+            )
+            raise InputError(
+                f"{self._path}: the video is damaged or cut short {where}; "
+                f"{number} frames could be read"
+            )
+
+
+class _Clock:
+    """Turns times that may be missing, repeat or jump into stamps that rise from 0."""
+
+    def __init__(self, period: float) -> None:
+        self.stamp = 0.0
+        self._period, self._started = period, False
+        self._origin: float | None = None
+
+    def advance(self, time: float | None, longest: float = float("inf")) -> float:
+        stamp = self.stamp + self._period * self._started
+        if time is not None:
+            if self._origin is None or not -0.5 < time - self._origin - self.stamp < longest:
+                self._origin = time - stamp
+            stamp = max(time - self._origin, self.stamp + _LEAST_STEP * self._started)
+        self.stamp, self._started = stamp, True
+        return stamp
+
+
+class _Display:
+    """Gives a stream's frames square pixels, and turns and mirrors them as its header says."""
+
+    def __init__(self, stream: Any, first: Any) -> None:
+        self._converter = pyav().video.reformatter.VideoReformatter()
+        self._aspect = stream.sample_aspect_ratio or 1
+        self._orientation = 1
+        if matrix := first.side_data.get("DISPLAYMATRIX"):
+            # A stored (x, y) is shown at (a x + c y, b x + d y).
+            a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+            turned = abs(b) > abs(a)
+            mirrored, upside_down = (c < 0, b < 0) if turned else (a < 0, d < 0)
+            self._orientation = 4 * turned + ((1, 4), (2, 3))[mirrored][upside_down]
+
+    def __call__(self, frame: Any) -> Array:
+        size = round(frame.width * self._aspect), frame.height
+        check_size(*size)
+        image = self._converter.reformat(frame, format="bgr24").to_ndarray()
+        if size[0] != frame.width:
+            image = cv2.resize(image, size)
+        return turn_upright(np.ascontiguousarray(image), self._orientation)
 
 
 class VideoWriter:
-    """Writes BGR frames to an MP4 file, all at the size of the first."""
+    """Writes grey or BGR frames as H.264 that a browser plays, all at the size of the first.
+
+    The file appears when it is closed. After an error it does not, and what was there stays; but
+    as a context manager the writer finishes the file on Ctrl-C.
+    """
 
     def __init__(self, path: Path, rate: float) -> None:
         self._path, self._rate = path, rate
-        self._writer = cv2.VideoWriter()
-        self._size = (0, 0)
+        self._clock = _Clock(1 / rate)
+        self._open = ExitStack()
+        self._stream: Any = None
 
-    def write(self, frame: Array) -> None:
-        """Add a frame."""
-        size = (frame.shape[1], frame.shape[0])
-        if not self._writer.isOpened():
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            self._size, codec = size, int.from_bytes(b"mp4v", "little")
-            if not self._writer.open(str(self._path.absolute()), codec, round(self._rate, 2), size):
-                raise InputError(f"{self._path}: cannot write a video there")
-        self._writer.write(frame if size == self._size else cv2.resize(frame, self._size))
+    def __enter__(self) -> "VideoWriter":
+        return self
+
+    def __exit__(self, *exception: Any) -> None:
+        if isinstance(exception[1], Exception):
+            with suppress(InputError):
+                self._open.__exit__(*exception)
+        self.close()
+
+    def write(self, frame: Array, stamp: float | None = None) -> None:
+        """Add a frame: at ``stamp`` seconds on any clock, or else one period after the last."""
+        image = cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR) if frame.ndim == 2 else frame
+        try:
+            if self._stream is None:
+                self._size = image.shape[1], image.shape[0]
+                self._stream = self._open.enter_context(self._encoder())
+            if image.shape[1::-1] != self._size:
+                image = cv2.resize(image, self._size)
+            # Colour is stored for blocks of 2x2 pixels, so an odd side gains a pixel.
+            below, right = self._size[1] % 2, self._size[0] % 2
+            image = cv2.copyMakeBorder(image, 0, below, 0, right, cv2.BORDER_REPLICATE)
+            planes = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)
+            picture = pyav().VideoFrame.from_ndarray(planes, format="yuv420p")
+            picture.pts = round(self._clock.advance(stamp, _LONGEST_PAUSE) / _TICK)
+            picture.time_base = _TICK
+            self._stream.container.mux(self._stream.encode(picture))
+        except Exception:
+            self._open.__exit__(*sys.exc_info())
+            raise
 
     def close(self) -> None:
         """Finish the file."""
-        self._writer.release()
+        self._open.close()
+
+    @contextmanager
+    def _encoder(self) -> Iterator[Any]:
+        av = pyav()
+        # With no latency, an interruption can lose no frame but the last.
+        options = {"preset": "veryfast", "tune": "zerolatency", "crf": "20", "threads": "1"}
+        options |= {"colorspace": "smpte170m", "color_range": "tv"}  # as OpenCV converts
+        with replacing(self._path) as partial:
+            try:
+                with av.open(str(partial), "w", "mp4", options={"movflags": "faststart"}) as file:
+                    rate = Fraction(self._rate).limit_denominator(10_000)
+                    stream = file.add_stream("libx264", rate, options=options)
+                    codec = stream.codec_context
+                    codec.width, codec.height = (side + side % 2 for side in self._size)
+                    codec.pix_fmt, codec.time_base = "yuv420p", _TICK
+                    yield stream
+                    file.mux(stream.encode(None))
+            except av.FFmpegError as error:
+                raise OSError(error.errno, error.strerror) from error

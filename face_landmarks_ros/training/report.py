@@ -14,7 +14,7 @@ from face_landmarks_ros.evaluation import metrics, plots
 from face_landmarks_ros.evaluation.accuracy import evaluate
 from face_landmarks_ros.labels.samples import Sample
 from face_landmarks_ros.media.drawing import draw_contours
-from face_landmarks_ros.media.files import write_image
+from face_landmarks_ros.media.files import write_file, write_image
 from face_landmarks_ros.training.data.dataset import Photo
 
 _MAX_FACES, _WORST, _SIDE = 1000, 16, 240
@@ -55,7 +55,7 @@ def write_report(folder: Path, model: Path, photos: list[Photo], losses: dict[st
         faces.append(f'<figure><img src="worst-{rank}.jpg" alt=""><br>{caption}</figure>')
     figures = "".join(f"<tr><td>{key}<td>{value:g}" for key, value in results.summary().items())
     page = _PAGE.format(figures=figures, faces="\n".join(faces))
-    (folder / "index.html").write_text(page, "utf-8", "replace")
+    write_file(folder / "index.html", page.encode(errors="replace"))
 
 
 def _drawn(photo: Photo, fit: Array) -> Array:

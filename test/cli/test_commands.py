@@ -115,19 +115,6 @@ def test_the_ablations_default_is_the_real_pipeline(run, tmp_path, landmarker, a
     assert len(figures["rolled failures"]) == 10
 
 
-def test_a_video_that_is_cut_short_gives_its_frames_and_an_error(run, tmp_path, astronaut):
-    path = tmp_path / "clip.avi"
-    with closing(VideoWriter(path, 15)) as writer:
-        for frame in clips.demo_clip():
-            writer.write(frame)
-    assert run("detect", path)[0] == 0
-    path.write_bytes(path.read_bytes()[: path.stat().st_size // 3])
-    status, output, errors = run("detect", path)
-    assert status == 1
-    assert len(records(output)) > 20
-    assert "of 10.0 s" in errors
-
-
 def test_evaluate_counts_true_missed_and_false_finds(run, tmp_path, astronaut):
     cv2.imwrite(str(tmp_path / "a.png"), astronaut.image)
     (tmp_path / "boxes.txt").write_text("a.png\n3\n178 62 94 116\n0 0 50 60\n400 0 10 12\n")

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from rig import listen
 from scenes import apart
-from sensor_msgs.msg import CompressedImage
+from sensor_msgs.msg import CompressedImage, Image
+from videos import encode, numbered, numbers_of
 
 from face_landmarks_ros.media.encodings import read_frame
 from face_landmarks_ros.media.video import Video
@@ -53,3 +54,34 @@ def test_a_source_that_cannot_be_played_is_one_error(ros, tmp_path, name):
         assert ros.start("replay_node", log=log, source=tmp_path / name, wait=False).wait(30) == 1
     (line,) = (tmp_path / "log").read_text().splitlines()
     assert str(tmp_path) in line
+
+
+@pytest.mark.parametrize("loop", [False, True])
+def test_a_damaged_video_is_played_as_far_as_it_goes_and_named_once(ros, tmp_path, loop):
+    path = encode(tmp_path / "a.mp4", numbered(12), 20)
+    path.write_bytes(path.read_bytes()[:-500])
+    with (tmp_path / "log").open("wb") as log:
+        replay = ros.start("replay_node", log=log, source=path, loop=loop)
+    frames = listen(ros, Image, "image")
+    ros.wait(lambda: len(frames) >= (30 if loop else 11), "the frames")
+    assert numbers_of(read_frame(each, colour=True) for each in frames[:30]).count(0) == (
+        3 if loop else 1
+    )
+    assert replay.poll() is None if loop else replay.wait(30) == 1
+    (line,) = (tmp_path / "log").read_text().splitlines()
+    assert "a.mp4: the video is damaged" in line
+
+
+def test_the_camera_node_needs_neither_pyav_nor_pillow(ros, rig, still, tmp_path, monkeypatch):
+    for name in ("av", "PIL"):
+        (tmp_path / f"{name}.py").write_text(f"raise ModuleNotFoundError(name='{name}')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
+    node = rig().connect("image/compressed", CompressedImage)
+    for kind in ("jpeg", "png"):
+        message = CompressedImage(format=kind)
+        message.data.frombytes(cv2.imencode(f".{kind}", still)[1].tobytes())
+        node.show(message)
+        assert node.results[-1].height == 1
+    with (tmp_path / "replay.log").open("wb") as log:
+        assert ros.start("replay_node", log=log, source=tmp_path / "a.mp4").wait(30) == 1
+    assert "videos need PyAV: pip install" in (tmp_path / "replay.log").read_text()

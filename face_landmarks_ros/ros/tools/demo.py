@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,9 +9,9 @@ from sensor_msgs.msg import Image, PointCloud2
 
 from face_landmarks_ros.core.errors import FaceLandmarksError
 from face_landmarks_ros.evaluation.clips import demo_clip
-from face_landmarks_ros.media.encodings import read_frame
+from face_landmarks_ros.media.encodings import read_frame, seconds
 from face_landmarks_ros.media.files import write_image
-from face_landmarks_ros.media.video import DEFAULT_RATE, VIDEO_SUFFIXES, Video, VideoWriter
+from face_landmarks_ros.media.video import DEFAULT_RATE, Video, VideoWriter, is_video
 from face_landmarks_ros.ros.messages import read_candidates
 from face_landmarks_ros.ros.tools.harness import harness
 
@@ -22,7 +21,7 @@ def play(source: Path, output: Path, rate: float) -> str:
     video, still = output / "annotated.mp4", output / "annotated.jpg"
     if source.resolve() in (video.resolve(), still.resolve()):
         raise FaceLandmarksError(f"{source} would be overwritten; copy it elsewhere first")
-    rate = rate or (Video(source).rate if source.suffix.lower() in VIDEO_SUFFIXES else DEFAULT_RATE)
+    rate = rate or (Video(source).rate if is_video(source) else DEFAULT_RATE)
     counts: list[int] = []
     searches: list[PointCloud2] = []
     pictures: list[Image] = []
@@ -32,11 +31,11 @@ def play(source: Path, output: Path, rate: float) -> str:
             searches.append(cloud)
 
     def on_picture(picture: Image) -> None:
-        writer.write(read_frame(picture))
+        writer.write(read_frame(picture, colour=True), seconds(picture.header))
         if not pictures or any(counts[-1:]):
             pictures[:] = [picture]
 
-    with harness() as ros, closing(VideoWriter(video, rate)) as writer:
+    with harness() as ros, VideoWriter(video, rate) as writer:
         subscribe = ros.node.create_subscription
         subscriptions = [
             subscribe(
@@ -50,9 +49,11 @@ def play(source: Path, output: Path, rate: float) -> str:
         replay = ros.start("replay_node", source=source.absolute(), rate=rate)
         ros.spin(float("inf"), lambda: replay.poll() is not None)
         ros.spin(1)
-    if replay.returncode or not pictures:
+    if not pictures:
         raise FaceLandmarksError(f"{source} could not be played")
-    write_image(still, read_frame(pictures[0]))
+    write_image(still, read_frame(pictures[0], colour=True))
+    if replay.returncode:
+        raise FaceLandmarksError(f"{source} could be played only in part, which {video} shows")
     lines = [f"{len(counts)} frames, {sum(map(bool, counts))} with a face."]
     for cloud in searches:
         lines.append("The first candidates (the lowest ranking wins):")
@@ -75,7 +76,7 @@ def main() -> int:
         source = options.input.expanduser() if options.input else Path(scratch) / "astronaut.mp4"
         try:
             if not options.input:
-                with closing(VideoWriter(source, DEFAULT_RATE)) as writer:
+                with VideoWriter(source, DEFAULT_RATE) as writer:
                     for frame in demo_clip():
                         writer.write(frame)
             print(play(source, options.output, options.rate))

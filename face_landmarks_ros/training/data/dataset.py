@@ -18,7 +18,7 @@ from face_landmarks_ros.core.geometry import regions
 from face_landmarks_ros.core.geometry.pixels import crop, to_crop_pixels, to_grey
 from face_landmarks_ros.labels.samples import Sample, read_samples
 from face_landmarks_ros.labels.wider import listed_scenes
-from face_landmarks_ros.media.files import IMAGE_SUFFIXES, find_files, read_image
+from face_landmarks_ros.media.files import MEDIA_SUFFIXES, find_files, read_image
 from face_landmarks_ros.training.data.shapes import complete_shapes
 from face_landmarks_ros.training.data.store import Store
 from face_landmarks_ros.training.recipe import Recipe
@@ -117,7 +117,7 @@ def load_data(recipe: Recipe, root: Path, work: Path, most: int | None = None) -
     for name in recipe.backgrounds:
         backgrounds += each(_scene, partial(listed_scenes, root / name, None))
     for more in recipe.unlabelled:
-        pictures = partial(find_files, root / more.folder, IMAGE_SUFFIXES)
+        pictures = partial(find_files, root / more.folder, MEDIA_SUFFIXES)
         portraits += each(partial(_portrait, more.weight), pictures)
     if problems:
         lines = list(dict.fromkeys(map(str, problems)))
