@@ -1,10 +1,12 @@
-"""COCO keypoints, as CVAT exports them. Their (0, 0) is the corner of the top-left pixel."""
+"""COCO keypoints, as CVAT exports them and as MMPose has them."""
 
 import json
 import re
+import statistics
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +17,14 @@ from face_landmarks_ros.labels.label import Label, OnError, checked_shape
 from face_landmarks_ros.labels.pictures import Pictures
 from face_landmarks_ros.media.files import read_text
 
-_MISSING, _COVERED = 0, 1
+_MISSING, _COVERED, _VISIBLE = 0, 1, 2
 _WRONG_CONTENT = (KeyError, TypeError, ValueError, AttributeError, RecursionError)
+
+
+class _Category(NamedTuple):
+    order: Array
+    origin: float  # the coordinates of the top-left pixel's centre
+    marks_covered: bool
 
 
 def read_coco(path: Path, on_error: OnError) -> Iterator[Label]:
@@ -25,28 +33,46 @@ def read_coco(path: Path, on_error: OnError) -> Iterator[Label]:
     try:
         content = json.loads(text)
         images = {image["id"]: image for image in content["images"]}
-        names = {each["id"]: each.get("keypoints") or [] for each in content["categories"]}
-        orders = {key: _order(each) for key, each in names.items() if len(each) == POINTS}
-        faces = [each for each in content["annotations"] if each["category_id"] in orders]
+        labelled = [each for each in content["annotations"] if any(each.get("keypoints") or ())]
+        categories = _categories(content["categories"], labelled, path)
+        faces = [each for each in labelled if each["category_id"] in categories]
+    except InputError:
+        raise
     except _WRONG_CONTENT as error:
         raise InputError(f"{path}: not a COCO file: {error!r}") from error
-    if not orders:
-        counts = ", ".join(str(len(each)) for each in names.values()) or "no"
-        raise InputError(f"{path}: its categories have {counts} keypoints, not {POINTS}")
     # CVAT writes annotations/person_keypoints_SUBSET.json and images/SUBSET/.
     folder = path.absolute().parent
     under = folder.parent if folder.name == "annotations" else folder
-    pictures = Pictures(folder, under, path.stem.removeprefix("person_keypoints_").lower())
+    files = (str(image.get("file_name")) for image in images.values())
+    pictures = Pictures(files, folder, under, path.stem.removeprefix("person_keypoints_").lower())
+    counts: Counter[Any] = Counter()
     for face in faces:
         where = f"{path}, annotation {face.get('id')}"
         try:
-            if any(face.get("keypoints") or ()):
-                image = images[face["image_id"]]
-                yield _label(face, image, orders[face["category_id"]], pictures, where)
+            counts[face["image_id"]] += 1
+            image, category = images[face["image_id"]], categories[face["category_id"]]
+            label = _label(face, image, category, pictures, where)
+            yield label._replace(face=counts[face["image_id"]])
         except InputError as error:
             on_error(error)
         except _WRONG_CONTENT as error:
             on_error(InputError(f"{where}: not a COCO annotation: {error!r}"))
+
+
+def _categories(listed: list[Any], annotations: list[Any], path: Path) -> dict[Any, _Category]:
+    """Those with 68 keypoints. MMPose names none, counts from 0, and flags a visible point 1."""
+    categories, counts = {}, []
+    for category in listed:
+        names = category.get("keypoints") or []
+        own = [each["keypoints"] for each in annotations if each["category_id"] == category["id"]]
+        counts.append(len(names) or (statistics.mode(map(len, own)) // 3 if own else 0))
+        if counts[-1] == POINTS:
+            as_coco = bool(names) or any(_VISIBLE in points[2::3] for points in own)
+            categories[category["id"]] = _Category(_order(names), 0.5 if names else 0, as_coco)
+    if not categories:
+        shown = ", ".join(map(str, counts)) or "no"
+        raise InputError(f"{path}: its categories have {shown} keypoints, not {POINTS}")
+    return categories
 
 
 def _order(names: list[Any]) -> Array:
@@ -58,11 +84,12 @@ def _order(names: list[Any]) -> Array:
     return np.argsort([number for _, number in numbered])
 
 
-def _label(face: Any, image: Any, order: Array, pictures: Pictures, where: str) -> Label:
+def _label(face: Any, image: Any, category: _Category, pictures: Pictures, where: str) -> Label:
     where = f"{where}, {image['file_name']}"
     rows = np.array(face["keypoints"], float).reshape(-1, 3)
-    points = np.where(rows[:, 2:] == _MISSING, np.nan, rows[:, :2] - 0.5)
-    shape = checked_shape(points, where)[order]
+    points = np.where(rows[:, 2:] == _MISSING, np.nan, rows[:, :2] - category.origin)
+    shape = checked_shape(points, where)[category.order]
     size = (int(image["width"]), int(image["height"])) if image.get("width") else None
     picture = pictures.find(image["file_name"], where)
-    return Label(where, picture, shape, rows[order, 2] == _COVERED, size)
+    covered = rows[category.order, 2] == _COVERED if category.marks_covered else None
+    return Label(where, picture, shape, covered, size)

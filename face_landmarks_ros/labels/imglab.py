@@ -1,5 +1,6 @@
 """dlib's imglab XML, whose pixels count from 0."""
 
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
@@ -27,14 +28,18 @@ def read_imglab(path: Path, on_error: OnError) -> Iterator[Label]:
             f"{path}: has {len(numbers)} parts, from {min(numbers)} to {max(numbers)}; "
             f"they must be named 0 to {POINTS - 1}, or 1 to {POINTS}"
         )
-    pictures = Pictures(path.parent, path.parent)
+    files = (image.get("file", "") for image in root.iter("image"))
+    pictures = Pictures(files, path.parent, path.parent)
+    faces: Counter[str] = Counter()
     for image in root.iter("image"):
         name = image.get("file", "")
         for number, box in enumerate(image.iter("box"), 1):
             where = f"{path}, {name}, box {number}"
             try:
                 if box.find("part") is not None and box.get("ignore", "0") == "0":
-                    yield Label(where, pictures.find(name, where), _shape(box, first, where))
+                    faces[name] += 1
+                    picture = pictures.find(name, where)
+                    yield Label(where, picture, _shape(box, first, where), face=faces[name])
             except InputError as error:
                 on_error(error)
 

@@ -22,6 +22,7 @@ class Label(NamedTuple):
     shape: Array  # (68,) complex, counting from 0; NaN for a missing point
     covered: Array | None = None  # (68,) bool: labelled, but hidden by something
     size: tuple[int, int] | None = None  # the picture's width and height, if the file states them
+    face: int = 1  # which of the picture's faces this is
 
 
 def checked_shape(points: ArrayLike, where: str) -> Array:

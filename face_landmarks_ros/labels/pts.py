@@ -1,12 +1,14 @@
 """iBUG's ``.pts`` files, as 300-W has them."""
 
+import logging
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.labels.label import Label, OnError, checked_shape
-from face_landmarks_ros.labels.pictures import plain_name
+from face_landmarks_ros.labels.pictures import plain_name, split_face
 from face_landmarks_ros.media.files import IMAGE_SUFFIXES, find_files, read_text
 
 
@@ -36,16 +38,25 @@ def pts_text(points: Array) -> str:
 
 def read_pts_files(folder: Path, paths: list[Path], on_error: OnError) -> Iterator[Label]:
     """Each file with the picture of its name. ``NAME_face2.pts`` is a further face of it."""
-    pictures = {
-        plain_name(path.with_suffix("")): path for path in find_files(folder, IMAGE_SUFFIXES)
-    }
+    pictures = defaultdict(list)
+    for picture in find_files(folder, IMAGE_SUFFIXES, on_error):
+        pictures[plain_name(picture.with_suffix(""))].append(picture)
+    unlabelled = dict(pictures)
     for path in paths:
-        name = plain_name(path.with_suffix(""))
-        whole, _, number = name.rpartition("_face")
+        name, face = plain_name(path.with_suffix("")), 1
+        if name not in pictures:
+            name, face = split_face(name)
+        unlabelled.pop(name, None)
         try:
-            picture = pictures.get(name) or (pictures.get(whole) if number.isdecimal() else None)
-            if picture is None:
+            if name not in pictures:
                 raise InputError(f"{path}: there is no picture of that name")
-            yield Label(str(path), picture, read_pts(path))
+            if len(found := pictures[name]) > 1:
+                raise InputError(f"{path}: could be for {found[0].name} or {found[1].name}")
+            yield Label(str(path), found[0], read_pts(path), face=face)
         except InputError as error:
             on_error(error)
+    if unlabelled:
+        first = next(iter(unlabelled.values()))[0]
+        logging.getLogger(__name__).warning(
+            "%s has no .pts file, and is left out (%d such in all)", first, len(unlabelled)
+        )

@@ -1,6 +1,6 @@
 """Labelled pictures, from a folder or a label file of any of the formats."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.labels.coco import read_coco
 from face_landmarks_ros.labels.extras import read_points_3d, read_table
+from face_landmarks_ros.labels.face_names import FaceNames
 from face_landmarks_ros.labels.imglab import read_imglab
 from face_landmarks_ros.labels.label import Label, OnError
 from face_landmarks_ros.labels.pictures import plain_name
@@ -34,15 +35,21 @@ class Sample(NamedTuple):
 def read_samples(source: Path, on_error: OnError) -> Iterator[Sample]:
     """The faces that a folder or a file labels. A bad one goes to ``on_error`` and is left out."""
     folder = source if source.is_dir() else source.parent
-    table, points_3d = read_table(folder), read_points_3d(folder)
+    rows, arrays = read_table(folder), read_points_3d(folder)
+    labels: Iterable[Label] = _labels(source, on_error)
+    table, points_3d = {}, {}
+    if rows or arrays:
+        labels = list(labels)
+        names = FaceNames(labels, folder, shared=source.is_file())
+        table, points_3d = names.match(rows, on_error), names.match(arrays, on_error)
     read = lru_cache(1)(read_image)  # the faces of one picture follow one another
-    for label in _labels(source, on_error):
+    for index, label in enumerate(labels):
         name = plain_name(label.picture.stem)
-        angles, covered = table.get(name, (None, None))
+        angles, covered = table.get(index, (None, None))
         covered = label.covered if covered is None else covered
         try:
             image = _checked(read(label.picture), label)
-            yield Sample(image, label.shape, name, covered, angles, points_3d.get(name))
+            yield Sample(image, label.shape, name, covered, angles, points_3d.get(index))
         except InputError as error:
             on_error(error)
 
@@ -52,9 +59,9 @@ def _labels(source: Path, on_error: OnError) -> Iterator[Label]:
         if source.suffix.lower() not in _READERS:
             raise InputError(f"{source}: expected a folder, an imglab .xml or a COCO .json file")
         return _READERS[source.suffix.lower()](source, on_error)
-    if paths := find_files(source, frozenset({".pts"})):
+    if paths := find_files(source, frozenset({".pts"}), on_error):
         return read_pts_files(source, paths, on_error)
-    paths = find_files(source, frozenset(_READERS))
+    paths = find_files(source, frozenset(_READERS), on_error)
     if not paths:
         raise InputError(f"{source}: holds no .pts, .xml or .json labels")
     if len(paths) > 1:  # such as those for training and for testing, which must not be mixed

@@ -70,12 +70,12 @@ def test_a_box_list_gives_each_pictures_boxes(tmp_path):
 
 @pytest.mark.parametrize("delimiter", ",;\t")
 def test_angles_and_covered_points_are_read_by_column_name(tmp_path, delimiter):
-    assert read_table(tmp_path) == {}
+    assert read_table(tmp_path) == []
     text = f"\ufeffYaw, name,roll,pitch,visibility\r\n2,a.JPG,3,1,{'01' * 34}\r\n,b,,\r\n,,,,\r\n"
     (tmp_path / "faces.csv").write_text(f"{text}1,c,nan,inf".replace(",", delimiter))
-    table = read_table(tmp_path)
-    assert table["a"][0].tolist() == [1, 2, 3]
-    assert table["a"][1].tolist() == [False, True] * 34
+    table = {name: content for _, name, content in read_table(tmp_path)}
+    assert table["a.JPG"][0].tolist() == [1, 2, 3]
+    assert table["a.JPG"][1].tolist() == [False, True] * 34
     assert table["b"] == table["c"] == (None, None)
 
 
@@ -84,7 +84,10 @@ def test_angles_and_covered_points_are_read_by_column_name(tmp_path, delimiter):
     [
         ("", "line 1 must name"),
         ("Faces\nname,pitch,yaw,roll", "line 1 must name"),
-        ("name;pitch;yaw;roll\na;1;2;3\nb;1,5;2;3", "line 3.*'1,5'"),
+        ("name;pitch;yaw;roll\na;1;2;3\nb;1°;2;3", "line 3.*'1°'"),
+        ("name,pitch,yaw,roll\na,1,5,2,5,3,5", "line 2: has more cells"),
+        ("name,yaw,visibility", "line 1 must name"),
+        ("name,pitch,yaw,roll,yaw", "yaw twice"),
         ("name,pitch,yaw,roll,visibility\na,1,2,3,1.10111E+67", "line 2.*make that column text"),
     ],
 )
@@ -96,7 +99,7 @@ def test_a_spoiled_table_is_refused_with_its_line(tmp_path, text, cause):
 
 def test_a_table_may_have_visibility_and_no_angles(tmp_path):
     (tmp_path / "faces.csv").write_text(f"name,visibility\na,{'01' * 34}")
-    angles, covered = read_table(tmp_path)["a"]
+    ((_, _, (angles, covered)),) = read_table(tmp_path)
     assert (angles, covered.tolist()) == (None, [False, True] * 34)
 
 
@@ -254,3 +257,102 @@ def test_a_damaged_label_file_raises_nothing_but_our_error(path, suffix, data):
         samples, problems = [], [str(error)]
     assert all(each.truth.shape == (68,) for each in samples)
     assert all(path.stem in each for each in problems)
+
+
+@pytest.mark.parametrize("row", ["a;1,5;-2,25;3", 'a,"1,5","-2,25",3'])
+def test_angles_may_have_decimal_commas(tmp_path, row):
+    (tmp_path / "faces.csv").write_text(row[1].join(["name", "pitch", "yaw", f"roll\n{row}"]))
+    assert read_table(tmp_path)[0][2][0].tolist() == [1.5, -2.25, 3]
+
+
+def yaws(source, names):
+    """The rows that the faces get, of a table and of 3D points with these names."""
+    folder = source if source.is_dir() else source.parent
+    rows = [f"{name},0,{row},0" for row, name in enumerate(names)]
+    (folder / "faces.csv").write_text("\n".join(["name,pitch,yaw,roll", *rows]))
+    points = np.arange(len(names))[:, None, None] * np.ones((68, 3))
+    np.savez(folder / "points_3d.npz", names=names, points=points)
+    samples, problems = read(source)
+    got = [None if each.angles is None else each.angles[1] for each in samples]
+    assert got == [None if each.points_3d is None else each.points_3d[0, 0] for each in samples]
+    return got, [each for each in problems if "points_3d" not in each]
+
+
+@pytest.mark.parametrize(
+    ("names", "rows", "cause"),
+    [
+        (["bert/001.jpg", "anna\\001", "p", "p_face2"], [1, 0, 2, 3], None),
+        (["C:\\Me\\anna\\001.JPG", "./bert/001.pts", "p.png"], [0, 1, 2, None], None),
+        (["001.jpg"], [None] * 4, "could be"),
+        (["carl/001.jpg"], [None] * 4, "no labelled face is named 'carl/001.jpg'"),
+        (["1"], [None] * 4, "leading zeros"),
+        (["p_face3"], [None] * 4, "no labelled face"),
+        (["p", "p.png"], [None] * 4, "line 3: is for"),
+    ],
+)
+def test_a_row_goes_to_its_own_face_or_is_reported(tmp_path, names, rows, cause):
+    for name in ("anna/001", "bert/001", "p"):
+        picture(tmp_path / f"{name}.png")
+        (tmp_path / f"{name}.pts").write_text(CLEAN)
+    (tmp_path / "p_face2.pts").write_text(CLEAN)
+    got, problems = yaws(tmp_path, names)
+    assert got == rows
+    assert [cause in each for each in problems] == [True] * bool(cause)
+
+
+def test_a_table_may_serve_several_label_files(tmp_path):
+    for name in ("a.png", "a.jpg", "for_testing.png"):
+        picture(tmp_path / "photos" / name)
+    faces = [imglab(f"photos/{name}") for name in ("a.png", "a.png", "a.jpg")]
+    (tmp_path / "train.xml").write_text(dataset(*faces))
+    names = ["a_face2", "a.jpg", "for_testing", "a.png"]
+    assert yaws(tmp_path / "train.xml", names) == ([3, 0, 1], [])
+
+
+def test_a_pts_file_between_two_pictures_is_reported_and_one_without_is_named(tmp_path, capsys):
+    for name in ("x.jpg", "x.png", "y.png"):
+        picture(tmp_path / name)
+    (tmp_path / "x.pts").write_text(CLEAN)
+    assert read(tmp_path) == ([], [f"{tmp_path}/x.pts: could be for x.jpg or x.png"])
+    assert "y.png has no .pts file" in capsys.readouterr().err
+
+
+def test_a_missing_picture_is_not_replaced_by_its_namesake(tmp_path):
+    picture(tmp_path / "anna/001.png")
+    (tmp_path / "a.xml").write_text(dataset(imglab("old/anna/001.png"), imglab("old/bert/001.png")))
+    samples, (problem,) = read(tmp_path)
+    assert len(samples) == 1
+    assert "bert/001.png, box 1: there is no such picture" in problem
+
+
+def test_a_picture_of_any_suffix_keeps_its_own_boxes(path):
+    path.write_text("a.jpg\n1\n1 2 3 4\nb.odd\n1\n5 6 7 8\n0003\n0\n")
+    boxes = {name: rows[:, 0].tolist() for name, rows in read_box_list(path).items()}
+    assert boxes == {"a.jpg": [1], "b.odd": [5], "0003": []}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a.jpg\n2\n1 2 3 4\nb.jpg\n0", "line 2: counts 2 boxes, but 1 follow"),
+        ("a.jpg\n1\n1 2 3 4\n5 6 7 8", "line 2: counts 1 boxes, but 2 follow"),
+        ("a.jpg\n0\n1 2 3 4", "counts 0 boxes"),
+        ("a.jpg\n1 2 3 4", "line 1: expected a picture and then its count"),
+        ("a.jpg\n0\na.jpg\n0", "line 3: names a.jpg a second time"),
+    ],
+)
+def test_a_box_list_that_does_not_add_up_is_refused(path, text, cause):
+    path.write_text(text)
+    with pytest.raises(InputError, match=cause):
+        read_box_list(path)
+
+
+def test_mmposes_files_name_no_keypoints_and_flag_the_visible_ones_1(tmp_path):
+    picture(tmp_path / "images/afw/a.png")
+    content = coco("afw/a.png")
+    content["categories"][1]["keypoints"] = []
+    content["annotations"][1]["keypoints"] = np.c_[as_xy(SHAPE), [1] * 68].ravel().tolist()
+    (tmp_path / "annotations").mkdir()
+    (tmp_path / "annotations/face_landmarks_300w_train.json").write_text(json.dumps(content))
+    (sample,), problems = read(tmp_path)
+    assert (sample.truth, sample.covered, problems) == (pytest.approx(SHAPE), None, [])
