@@ -13,7 +13,8 @@ class HeldRange:
     """The range of one stream's 16-bit values, which changes without a jump in brightness.
 
     It starts as the even number of bits that the first frame uses. It then widens just enough
-    for a brighter frame, and narrows slowly once the frames have become very dark.
+    for a brighter frame, and narrows slowly once the frames have become dark. A frame that it
+    would leave almost black, as when a camera is set to fewer bits, starts it afresh.
     """
 
     def __init__(self) -> None:
@@ -27,7 +28,7 @@ class HeldRange:
             raise InputError(f"the image holds {image.dtype} values, not 8 or 16-bit ones")
         peak = max(_peak(image), 255)
         bits = peak.bit_length()
-        held = self._white or (1 << (bits + bits % 2)) - 1
+        held = self._white if 0 < self._white < 16 * peak else (1 << (bits + bits % 2)) - 1
         self._white = max(peak, held * _FALL if held > 4 * peak else held)
         return cv2.convertScaleAbs(image, alpha=255 / self._white)
 

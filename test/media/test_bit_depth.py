@@ -39,8 +39,9 @@ def test_a_stream_recovers_from_a_covered_lens_and_from_a_flash():
     held.to_eight_bits(ramp(3))
     assert held.to_eight_bits(ramp(4000))[0, 241] == pytest.approx(128, abs=1)
     held.to_eight_bits(ramp(65535))
-    dim = ramp(4000)
+    dim = ramp(6000)
     assert [held.to_eight_bits(dim)[0, -1] for _ in range(150)][-1] >= 63
+    assert held.to_eight_bits(ramp(1023))[0, -1] == 255
 
 
 def test_other_depths_are_refused():
