@@ -1,4 +1,4 @@
 std_msgs/Header header
-NormalizedPointOfInterest2D[] landmarks
+NormalizedPointOfInterest2D[70] landmarks
 uint32 height
 uint32 width

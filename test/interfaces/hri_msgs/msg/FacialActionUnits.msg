@@ -1,0 +1,3 @@
+std_msgs/Header header
+float32[99] intensity
+float32[99] confidence
