@@ -53,10 +53,10 @@ setup(
     entry_points={
         "console_scripts": [
             f"face-landmarks = {NAME}.cli.main:main",
-            f"landmarks_node = {NAME}.ros.landmarks_node:main",
-            f"replay_node = {NAME}.ros.replay_node:main",
-            f"expression_example = {NAME}.ros.examples.expression:main",
-            f"identity_example = {NAME}.ros.examples.identity:main",
+            f"landmarks_node = {NAME}.ros.programs:landmarks_node",
+            f"replay_node = {NAME}.ros.programs:replay_node",
+            f"expression_example = {NAME}.ros.programs:expression_example",
+            f"identity_example = {NAME}.ros.programs:identity_example",
         ]
     },
     zip_safe=False,

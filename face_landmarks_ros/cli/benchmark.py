@@ -5,6 +5,7 @@ import itertools
 import json
 from collections.abc import Callable, Iterator
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--dlib-model", type=Path, default=peers.DLIB_MODEL, metavar="FILE")
     parser.add_argument("--scaling", action="store_true", help="time crowds and large frames too")
     parser.add_argument(
+        "--node",
+        action="store_true",
+        help="time the ROS node too, beside one round MediaPipe, on the first video at 30 Hz",
+    )
+    parser.add_argument(
         "--accuracy",
         nargs=2,
         type=Path,
@@ -53,12 +59,14 @@ def run(options: argparse.Namespace) -> int:
     """Run the command."""
     if options.plot and not options.accuracy:
         raise InputError("--plot needs --accuracy")
+    nodes = _nodes(options) if options.node else {}  # first, as nodes run on any core
     pin_to_one_core()
     tables = {}
     for title, systems, frames, rate in _workloads(options):
         tables[title] = race(systems, frames, rate)
         for figures in tables[title].values():
             figures["times_ours"] = round(figures["mean_ms"] / tables[title][_US]["mean_ms"], 2)
+    tables |= nodes
     if options.accuracy:
         tables["accuracy"] = _accuracy(options)
     if options.json:
@@ -117,6 +125,20 @@ def _systems(options: argparse.Namespace, *, photos: bool) -> dict[str, System]:
     others = {name: System(partial(theirs, make), rgb=True) for name, make in makers.items()}
     variants = {} if photos else {_WITHOUT_FLOW: System(partial(ours, fit_interval=0))}
     return {_US: System(ours)} | variants | others
+
+
+def _nodes(options: argparse.Namespace) -> dict[str, dict[str, dict[str, float]]]:
+    if not find_spec("rclpy"):
+        raise InputError("--node needs ROS 2: source it first")
+    from face_landmarks_ros.ros.tools.node_benchmark import race_nodes
+
+    clip = Video(options.videos[0]) if options.videos else clips.demo_clip()
+    settings = chosen_settings(options, TrackerSettings)
+    tables = dict(race_nodes(clip, settings, mediapipe="mediapipe" in options.peers))
+    for table in tables.values():
+        for figures in table.values():
+            figures["times_ours"] = round(figures["cpu_ms"] / table[_US]["cpu_ms"], 2)
+    return tables
 
 
 def _accuracy(options: argparse.Namespace) -> dict[str, dict[str, float]]:

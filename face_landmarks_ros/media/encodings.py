@@ -7,7 +7,7 @@ import numpy as np
 
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.errors import InputError
-from face_landmarks_ros.core.geometry.pixels import check_size
+from face_landmarks_ros.core.geometry.pixels import Image, Unconverted, check_size
 from face_landmarks_ros.media.bit_depth import HeldRange
 from face_landmarks_ros.media.headers import JPEG, PNG, check_header
 
@@ -65,16 +65,29 @@ def seconds(header: Any) -> float:
 
 
 def read_frame(message: Any, *, colour: bool = False, held: HeldRange | None = None) -> Array:
-    """The pixels of an ``Image`` or ``CompressedImage``, as the tracker takes them.
+    """The pixels of an ``Image`` or ``CompressedImage``, as grey, BGR or BGRA.
 
     That is a view of the message's buffer where possible. With ``colour`` the result is BGR,
     unless the frame is grey. ``held`` is the range of the stream's 16-bit values.
     """
-    held = held or HeldRange()
+    image, conversion = _pixels(message, held or HeldRange(), colour=colour)
+    return image if conversion is None else cv2.cvtColor(image, conversion)
+
+
+def view_frame(message: Any, held: HeldRange) -> Image:
+    """A frame for the tracker, which converts only the RGB or YUV pixels that it reads."""
+    image, conversion = _pixels(message, held, colour=False)
+    if conversion is None:
+        return image
+    is_bayer = image.ndim == 2  # a pixel's grey then depends on its neighbours
+    return cv2.cvtColor(image, conversion) if is_bayer else Unconverted(image, conversion)
+
+
+def _pixels(message: Any, held: HeldRange, *, colour: bool) -> tuple[Array, int | None]:
+    """A message's 8-bit pixels, and the OpenCV conversion that they still need."""
     data = np.frombuffer(message.data, np.uint8)
     if hasattr(message, "format"):
-        return held.to_eight_bits(_decoded(message, data, colour=colour))
-
+        return held.to_eight_bits(_decoded(message, data, colour=colour)), None
     layout = _LAYOUTS.get(message.encoding.lower())
     if layout is None:
         raise InputError(
@@ -82,8 +95,9 @@ def read_frame(message: Any, *, colour: bool = False, held: HeldRange | None = N
             "one, or YUV 4:2:2, NV12 or NV21"
         )
     image = held.to_eight_bits(_view(message, data, layout))
-    conversion = layout.to_bgr if colour else layout.to_grey
-    return image[: message.height] if conversion is None else cv2.cvtColor(image, conversion)
+    if colour:
+        return image, layout.to_bgr
+    return image[: message.height], layout.to_grey
 
 
 def _decoded(message: Any, data: Array, *, colour: bool) -> Array:

@@ -1,5 +1,6 @@
 """What the node says of itself on ``/diagnostics``."""
 
+import math
 import time
 from dataclasses import dataclass, field
 
@@ -8,6 +9,8 @@ from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from face_landmarks_ros.ros.inputs.camera_input import LOSS_ADVICE
 
 SILENCE = 5.0  # seconds without a frame before the node says why
+_TOLERATED_LOSS = 0.1  # the share of frames
+_FADE = 0.7  # of the counts behind that share, at each report; a slow camera's must add up
 
 
 @dataclass
@@ -15,12 +18,15 @@ class Health:
     """Counts frames. Rate and times are means since the last report."""
 
     last_arrival: float = field(default_factory=time.monotonic)
-    faces: int = 0
     calibration: str = "none"
+    _faces: int = 0
+    _last_result: float = -math.inf
+    _interval: float = 0.0  # between the last two results
     _skipped: int = 0
-    _passed_over: int = 0  # since the last report, like the next three
-    _arrived: int = 0
-    _refusal: str = ""
+    _lost: int = 0
+    _lately_sent: float = 0.0
+    _lately_lost: float = 0.0
+    _refusal: str = ""  # since the last report, like the next
     _timings: list[tuple[float, float]] = field(default_factory=list)
     _processed: int = 0
     _refused: int = 0
@@ -36,53 +42,61 @@ class Health:
         """Whether about a second has passed since the last report."""
         return time.monotonic() - self._since > 0.9
 
-    def arrived(self, passed_over: int) -> None:
-        """Count a frame, and those before it that the middleware dropped."""
+    @property
+    def result_lifetime(self) -> float:
+        """Seconds for which a frame's faces count as present: one, or more for a slow camera."""
+        return max(1.0, 2 * self._interval) if self._interval < SILENCE else 1.0
+
+    def arrived(self, passed_over: int, lost: int) -> None:
+        """Count a frame, those before it that were not seen, and those of them lost on the way."""
         self.last_arrival = time.monotonic()
-        self._arrived += 1
-        self._passed_over += passed_over
         self._skipped += passed_over
+        self._lost += lost
+        self._lately_sent += 1 + passed_over
+        self._lately_lost += lost
 
     def skipped(self) -> None:
         """Count the frame that last arrived as one over the rate cap."""
         self._skipped += 1
 
-    def processed(self, latency: float) -> None:
+    def processed(self, faces: int, latency: float) -> None:
         """Count the frame that last arrived, whose results left ``latency`` s after its stamp."""
+        now = time.monotonic()
+        self._faces, self._interval, self._last_result = faces, now - self._last_result, now
         self._processed += 1
-        self._timings.append((self.silent_for, latency))
+        self._timings.append((now - self.last_arrival, latency))
 
     def refused(self, reason: str) -> None:
         """Count a frame that could not be used."""
         self._refused += 1
         self._refusal = reason
 
-    def report(self, name: str, silence: str) -> DiagnosticStatus:
-        """The status now. ``silence`` says why nothing arrives, if nothing does."""
+    def report(self, name: str, *, error: str = "", warning: str = "") -> DiagnosticStatus:
+        """The status now, given what else is known to be wrong."""
         now, count = time.monotonic(), len(self._timings)
+        loss = self._lately_lost / max(self._lately_sent, 1)
+        warnings = [warning, self._refusal and f"refused a frame: {self._refusal}"]
+        if count and self._lately_lost > 2 and loss > _TOLERATED_LOSS:
+            warnings.append(f"{loss:.0%} of the frames are lost on the way: {LOSS_ADVICE}")
         level, message = DiagnosticStatus.OK, "processing frames" if count else "waiting for frames"
-        if silence:
-            level, message = DiagnosticStatus.ERROR, silence
-        elif self._refusal:
-            level, message = DiagnosticStatus.WARN, f"refused a frame: {self._refusal}"
-        elif self._passed_over > 2 * self._arrived and sum(t[0] for t in self._timings) < 0.3:
-            # The node was idle, so these frames were not dropped in favour of newer ones.
-            level, message = (
-                DiagnosticStatus.WARN,
-                f"most frames are lost on the way: {LOSS_ADVICE}",
-            )
+        if error:
+            level, message = DiagnosticStatus.ERROR, error
+        elif any(warnings):
+            level, message = DiagnosticStatus.WARN, ". ".join(filter(None, warnings))
         work, latency = (1e3 * sum(t[i] for t in self._timings) / max(count, 1) for i in (0, 1))
         values = {
             "rate_hz": f"{count / (now - self._since):.1f}",
             "processing_ms": f"{work:.2f}",
             "latency_ms": f"{latency:.2f}",
-            "faces": self.faces,
+            "faces": self._faces if now - self._last_result < self.result_lifetime else 0,
             "processed_frames": self._processed,
             "skipped_frames": self._skipped,
+            "lost_frames": self._lost,
             "refused_frames": self._refused,
             "calibration": self.calibration,
         }
         self._since, self._timings, self._refusal = now, [], ""
-        self._arrived = self._passed_over = 0
+        self._lately_sent *= _FADE
+        self._lately_lost *= _FADE
         pairs = [KeyValue(key=key, value=str(value)) for key, value in values.items()]
         return DiagnosticStatus(level=level, name=name, message=message, values=pairs)

@@ -11,7 +11,7 @@ from rclpy.validate_topic_name import validate_topic_name
 from face_landmarks_ros.core.errors import FaceLandmarksError
 from face_landmarks_ros.core.settings import TrackerSettings
 from face_landmarks_ros.core.tracker import Tracker
-from face_landmarks_ros.ros.inputs.middleware import receive_large_frames
+from face_landmarks_ros.ros.inputs.middleware import enlarge_sockets, select_profile
 from face_landmarks_ros.ros.parameters import Parameters
 from face_landmarks_ros.ros.running import run_node
 from face_landmarks_ros.ros.settings import NodeSettings
@@ -46,7 +46,11 @@ class LandmarksNode(LifecycleNode):
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
         assert self._tracker is not None
         self._tracker.reset()
-        self._streaming = Streaming(self, self._tracker, lambda: self._settings.current)
+        try:
+            self._streaming = Streaming(self, self._tracker, lambda: self._settings.current)
+        except Exception as error:  # such as a broken hri_msgs; rclpy would not say what it was
+            self.get_logger().error(f"cannot activate: {error!r}")
+            return TransitionCallbackReturn.FAILURE
         self.get_logger().info(f"reading {self.resolve_topic_name('image')}")
         return TransitionCallbackReturn.SUCCESS
 
@@ -66,8 +70,15 @@ class LandmarksNode(LifecycleNode):
 
 def main() -> int:
     """The ``landmarks_node`` executable."""
-    receive_large_frames()
-    return run_node(LandmarksNode)
+    over_udp = select_profile()
+
+    def make_node() -> LandmarksNode:
+        node = LandmarksNode()
+        if over_udp:
+            enlarge_sockets()
+        return node
+
+    return run_node(make_node)
 
 
 if __name__ == "__main__":

@@ -104,8 +104,13 @@ def point_message(point: list[float]) -> Point:
     return Point(x=point[0], y=point[1], z=point[2])
 
 
+def quaternion_message(pose: HeadPose) -> Quaternion:
+    """A head's rotation."""
+    x, y, z, w = pose.quaternion.tolist()
+    return Quaternion(x=x, y=y, z=z, w=w)
+
+
 def pose_message(pose: HeadPose) -> Pose:
     """A head's pose."""
-    x, y, z, w = pose.quaternion.tolist()
-    orientation = Quaternion(x=x, y=y, z=z, w=w)
-    return Pose(position=point_message(pose.position.tolist()), orientation=orientation)
+    position = point_message(pose.position.tolist())
+    return Pose(position=position, orientation=quaternion_message(pose))

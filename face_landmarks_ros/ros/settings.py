@@ -14,7 +14,8 @@ class NodeSettings(TrackerSettings):
     )
     transport: str = setting(
         "auto",
-        "Read 'image' (raw) or 'image/compressed'. auto takes raw if anything publishes it.",
+        "Read 'image' (raw) or 'image/compressed'. auto takes raw, or compressed while raw is "
+        "silent.",
         choices=("auto", "raw", "compressed"),
     )
     max_rate: float = setting(
@@ -25,7 +26,7 @@ class NodeSettings(TrackerSettings):
     )
     hri_namespace: str = setting(
         "/humans/faces",
-        "Where the REP-155 topics go. Give each camera its own. Empty turns them off.",
+        "Where the REP-155 topics go; libhri reads only the default. Empty turns them off.",
         live=False,
     )
 

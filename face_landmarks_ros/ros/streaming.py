@@ -5,26 +5,27 @@ import string
 import time
 from collections.abc import Callable
 from importlib.util import find_spec
-from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from std_msgs.msg import Header
 
-from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.core.face import Face
 from face_landmarks_ros.core.geometry.camera import Camera
+from face_landmarks_ros.core.geometry.pixels import Image
 from face_landmarks_ros.core.landmarker import assumed_camera
 from face_landmarks_ros.core.tracker import Tracker
 from face_landmarks_ros.media.bit_depth import HeldRange
-from face_landmarks_ros.media.encodings import read_frame, seconds
+from face_landmarks_ros.media.encodings import seconds, view_frame
 from face_landmarks_ros.ros.health import SILENCE, Health
-from face_landmarks_ros.ros.inputs.camera_input import CameraInput
+from face_landmarks_ros.ros.inputs.camera_input import Arrival, CameraInput
+from face_landmarks_ros.ros.inputs.wire import parse_image
 from face_landmarks_ros.ros.outputs.frame import Frame, advertise
 from face_landmarks_ros.ros.outputs.topics import Outputs
 from face_landmarks_ros.ros.settings import NodeSettings
+from face_landmarks_ros.ros.spinning import Direct
 
 _TICK = 0.25  # seconds between looks at the camera's publishers
 _THROTTLE = 10.0  # seconds between warnings of one kind
@@ -40,6 +41,7 @@ class Streaming:
         self._health = Health()
         self._range = HeldRange()
         self._last_slot = 0.0
+        self._caveat = ""  # about the calibration
         self._quiet_until: dict[str, float] = {}
         self._hri = self._tf = None
         if settings().hri_namespace and find_spec("hri_msgs"):
@@ -55,7 +57,7 @@ class Streaming:
         self._input = CameraInput(node, self._on_frame)
         # On the steady clock, since simulated time stands still just when the camera does.
         steady = Clock(clock_type=ClockType.STEADY_TIME)
-        self._timer = node.create_timer(_TICK, self._on_tick, clock=steady)
+        self._timer = node.create_timer(_TICK, Direct(self._on_tick), clock=steady)
         self._input.refresh(settings().transport)
 
     def close(self) -> None:
@@ -69,29 +71,29 @@ class Streaming:
     def _name_of(self, face: Face) -> str:
         return f"{self._prefix}{face.id}"
 
-    def _on_frame(self, message: Any, passed_over: int) -> None:
+    def _on_frame(self, arrival: Arrival) -> None:
         settings, health = self._settings(), self._health
-        health.arrived(passed_over)
+        health.arrived(arrival.passed_over, arrival.lost)
         if settings.max_rate and not self._take_slot(1 / settings.max_rate):
             health.skipped()
             return
         self._tracker.settings = settings
-        stamp = seconds(message.header)
         try:
-            image = read_frame(message, held=self._range)
+            message = parse_image(arrival.data, compressed=arrival.compressed)
+            image, stamp = view_frame(message, self._range), seconds(message.header)
             camera = self._camera(image, settings)
             faces = self._tracker.update(image, stamp or health.last_arrival, camera)
         except InputError as error:
             health.refused(str(error))
             self._warn("frame", f"refused a frame: {error}")
             return
-        frame = Frame(message, (image.shape[1], image.shape[0]), camera, faces)
+        frame = Frame(message, (image.shape[1], image.shape[0]), camera, faces, self._range)
         self._outputs.publish(frame, draw_candidates=settings.draw_candidates)
         for outputs in (self._hri, self._tf):
             if outputs:
                 outputs.publish(frame)
-        health.faces = len(faces)
-        health.processed(self._node.get_clock().now().nanoseconds * 1e-9 - stamp if stamp else 0)
+        latency = self._node.get_clock().now().nanoseconds * 1e-9 - stamp if stamp else 0
+        health.processed(len(faces), latency)
 
     def _take_slot(self, period: float) -> bool:
         """Whether the rate cap lets a frame through now. A late one does not delay the next."""
@@ -108,27 +110,30 @@ class Streaming:
             self._quiet_until[kind] = now + _THROTTLE
             self._node.get_logger().warning(text)
 
-    def _camera(self, image: Array, settings: NodeSettings) -> Camera:
-        try:
-            camera = self._input.camera(image.shape[1], image.shape[0])
-        except InputError as error:
-            camera = None
-            self._warn("camera_info", f"using field_of_view, as camera_info is unusable: {error}")
+    def _camera(self, image: Image, settings: NodeSettings) -> Camera:
+        camera, caveat = self._input.calibration.for_size(image.shape[1], image.shape[0])
+        if caveat and caveat != self._caveat:
+            self._node.get_logger().warning(caveat)
+        self._caveat = caveat
         self._health.calibration = "camera_info" if camera else "field_of_view"
         return camera or assumed_camera(settings, image)
 
     def _on_tick(self) -> None:
-        transport = self._settings().transport
-        self._input.refresh(transport)
+        transport, health = self._settings().transport, self._health
+        # Asking the graph is dear, and can wait for the report while frames flow.
+        if health.report_is_due or health.silent_for > _TICK:
+            self._input.refresh(transport)
         if self._hri:
-            self._hri.prune()
-        if not self._health.report_is_due:
+            self._hri.prune(health.result_lifetime)
+        if not health.report_is_due:
             return
-        silence = ""
-        if self._health.silent_for >= SILENCE:
-            silence = f"no frame for {self._health.silent_for:.0f} s: "
-            silence += self._input.why_silent(transport)
+        silence, rivalry = "", self._input.rivalry()
+        if health.silent_for >= SILENCE:
+            silence = f"no frame for {health.silent_for:.0f} s: {self._input.why_silent(transport)}"
             self._warn("silence", silence)
-        status = self._health.report(self._node.get_fully_qualified_name(), silence)
+        if rivalry:
+            self._warn("rivalry", rivalry)
+        name = self._node.get_fully_qualified_name()
+        status = health.report(name, error=silence, warning=rivalry or self._caveat)
         header = Header(stamp=self._node.get_clock().now().to_msg())
         self._diagnostics.publish(DiagnosticArray(header=header, status=[status]))

@@ -10,6 +10,7 @@ from face_landmarks_ros.media.video import Video
 
 rosbag2 = pytest.importorskip("rosbags.rosbag2")
 typesys = pytest.importorskip("rosbags.typesys")
+Bag = pytest.importorskip("face_landmarks_ros.media.bags").Bag
 
 STORE = typesys.get_typestore(typesys.Stores.ROS2_JAZZY)
 
@@ -44,8 +45,10 @@ def calibration():
     )
 
 
-def write_bag(path, topics, storage="MCAP"):
-    with rosbag2.Writer(path, version=9, storage_plugin=rosbag2.StoragePlugin[storage]) as writer:
+def write_bag(path, topics, storage="MCAP", compression="NONE"):
+    writer = rosbag2.Writer(path, version=9, storage_plugin=rosbag2.StoragePlugin[storage])
+    writer.set_compression(rosbag2.CompressionMode[compression], rosbag2.CompressionFormat.ZSTD)
+    with writer:
         for order, (topic, messages) in enumerate(topics.items()):
             kind = messages[0].__msgtype__
             connection = writer.add_connection(topic, kind, typestore=STORE)
@@ -114,11 +117,66 @@ def test_a_bad_frame_is_named_once_and_passed_over(run, tmp_path, frames):
     assert [json.loads(line)["frame"] for line in output.splitlines()] == [0, 3, 4, 5]
 
 
-@pytest.mark.parametrize("storage", ["MCAP", "SQLITE3"])
-def test_a_damaged_bag_is_one_line(run, tmp_path, frames, storage):
-    write_bag(tmp_path / "bag", {"/image": [raw(*each) for each in enumerate(frames)]}, storage)
+def test_a_damaged_database_is_one_line(run, tmp_path, frames):
+    write_bag(tmp_path / "bag", {"/image": [raw(*each) for each in enumerate(frames)]}, "SQLITE3")
     for path in (tmp_path / "bag").glob("bag*"):
         path.write_bytes(path.read_bytes()[:300_000])
     status, _, errors = run("detect", tmp_path / "bag")
     assert (status, len(errors.splitlines())) == (1, 1)
     assert "cannot be read" in errors
+
+
+@pytest.mark.parametrize(("length", "whole"), [(300_000, 1), (1_250_000, 5), (-20, 6), (60, 0)])
+def test_an_mcap_that_was_cut_short_is_read_up_to_the_cut(run, tmp_path, frames, length, whole):
+    write_bag(tmp_path / "bag", {"/image": [raw(*each) for each in enumerate(frames)]})
+    (path,) = (tmp_path / "bag").glob("*.mcap")
+    path.write_bytes(path.read_bytes()[:length])
+    for given in (path, path.parent):
+        status, output, errors = run("detect", given)
+        assert [len(json.loads(line)["faces"]) for line in output.splitlines()] == [1] * whole
+        assert (status, len(errors.splitlines())) == (1, 1)
+        assert "bag.mcap was cut short" in errors
+
+
+@pytest.mark.parametrize("compression", ["NONE", "STORAGE"])
+def test_any_cut_gives_the_first_frames_unchanged(tmp_path, compression):
+    noise = np.random.default_rng(0).integers(0, 256, (12, 240, 320, 3), np.uint8)
+    images = [raw(n, frame, "bgr8") for n, frame in enumerate(noise)]
+    write_bag(tmp_path / "bag", {"/image": images}, compression=compression)
+    data, counts = (tmp_path / "bag/bag.mcap").read_bytes(), []
+    for length in np.linspace(1_300_000, len(data) - 1, 9, dtype=int):
+        (tmp_path / "cut.mcap").write_bytes(data[:length])
+        moments = list(Bag(tmp_path / "cut.mcap", None).moments(lambda _: None, colour=False))
+        assert np.array_equal([each.image for each in moments], noise[: len(moments)])
+        counts.append(len(moments))
+    assert counts == sorted(counts)
+    assert (counts[0], counts[-1]) == (5, 12)
+
+
+def test_the_first_frame_gets_the_calibration_that_follows_it(tmp_path, frames):
+    later = calibration()
+    later.k[[0, 4]] = 700
+    images = [raw(*each) for each in enumerate(frames[:3])]
+    write_bag(tmp_path / "bag", {"/cam/image": images, "/cam/camera_info": [calibration(), later]})
+    moments = Bag(tmp_path / "bag", None).moments(pytest.fail, colour=False)
+    assert [each.camera.fx for each in moments] == [900, 900, 700]
+
+
+@pytest.mark.parametrize(("topic", "make"), [("/cam/image", raw), ("image/compressed", compressed)])
+def test_a_ros_1_bag_is_read_with_its_calibration(tmp_path, frames, topic, make):
+    old = typesys.get_typestore(typesys.Stores.ROS1_NOETIC)
+    info = topic.partition("image")[0] + "camera_info"
+    with pytest.importorskip("rosbags.rosbag1").Writer(tmp_path / "old.bag") as writer:
+        for name, messages in {topic: map(make, range(6), frames), info: [calibration()]}.items():
+            connection = None
+            for number, each in enumerate(messages):
+                kind = each.__msgtype__
+                connection = connection or writer.add_connection(name, kind, typestore=old)
+                data = STORE.cdr_to_ros1(STORE.serialize_cdr(each, kind), kind)
+                writer.write(connection, 10**12 + number * 50_000_000, data)
+    bag = Bag(tmp_path / "old.bag", None)
+    moments = list(bag.moments(pytest.fail, colour=True))
+    assert (bag.count, round(bag.rate)) == (6, 20)
+    assert [each.stamp for each in moments] == pytest.approx([100 + n / 20 for n in range(6)])
+    assert np.array_equal([each.colour for each in moments], frames)
+    assert {each.camera for each in moments} == {Camera(900, 900, 160, 120)}

@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 from scenes import ENCODINGS, apart, encoded
 
 from face_landmarks_ros import InputError
-from face_landmarks_ros.media.encodings import read_frame
+from face_landmarks_ros.core.geometry.pixels import crop, pixels_of
+from face_landmarks_ros.media.bit_depth import HeldRange
+from face_landmarks_ros.media.encodings import read_frame, view_frame
 
 
 @pytest.fixture(scope="module")
@@ -32,6 +34,15 @@ def test_every_encoding_gives_the_clean_frames_points_and_colours(
     is_grey = encoding.startswith("mono") or encoding.endswith("C1")
     expected = cv2.cvtColor(photo, cv2.COLOR_BGR2GRAY) if is_grey else photo
     assert np.abs(colour.astype(int) - expected).mean() < 3
+
+
+@pytest.mark.parametrize("encoding", ["rgb8", "rgba8", "yuyv", "uyvy", "nv12", "mono8"])
+def test_the_tracker_gets_a_frame_in_place_and_reads_the_same_grey(photo, encoding):
+    message = encoded(photo, encoding, padding=4)
+    viewed = view_frame(message, HeldRange())
+    assert np.shares_memory(pixels_of(viewed), np.frombuffer(message.data, np.uint8))
+    for roi in np.array([[150 + 140j, 40], [151 + 140j, 40.5], [20 + 31j, 90j]]):
+        assert np.array_equal(crop(viewed, roi, 64), crop(read_frame(message), roi, 64))
 
 
 @pytest.mark.parametrize("bits", [10, 12, 16])

@@ -13,8 +13,6 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 from std_msgs.msg import Header, String
 
 from face_landmarks_ros import Camera
-from face_landmarks_ros.media.calibration import read_camera
-from face_landmarks_ros.ros.health import Health
 from face_landmarks_ros.ros.inputs import middleware
 from face_landmarks_ros.ros.landmarks_node import LandmarksNode
 from face_landmarks_ros.ros.messages import image_message, read_landmarks
@@ -189,17 +187,56 @@ def test_metres_come_from_camera_info_or_else_the_field_of_view(ros, rig, still)
     assert "'unheard_of' is not supported" in node.log
 
 
-def test_a_rectified_or_cropped_image_takes_its_own_part_of_the_calibration():
-    assert read_camera(calibration(), 640, 480, rectified=True) == Camera(900, 900, 305, 245)
-    info = calibration(d=[0.1, 0.0, 0.0, 0.0], distortion_model="equidistant")
-    info.roi.x_offset, info.roi.width, info.roi.height = 100, 640, 480
-    expected = Camera(2000, 2000, 500.5, 500.5, (0.1, 0, 0, 0), fisheye=True)
-    assert read_camera(info, 640, 480, rectified=False) == expected
+@pytest.mark.parametrize("overlap", [False, True], ids=["stopped", "crashed"])
+def test_a_restarted_camera_does_not_inherit_a_calibration(ros, rig, still, overlap):
+    info = ros.node.create_publisher(CameraInfo, "camera_info", 1)
+    node = rig().connect()
+    ros.wait(info.get_subscription_count, "the node to subscribe")
+    ros.spin(0.3)
+    info.publish(calibration())
+    ros.spin(0.3)
+    calibrated = node.show(still)[2][0, 27, 2]
+    if overlap:  # a crashed camera's publishers stay in the graph for a while
+        node.camera = None
+    else:
+        ros.node.destroy_publisher(info)
+    node.connect()
+    ros.spin(0.6)
+    assert node.show(still)[2][0, 27, 2] < 0.6 * calibrated
 
 
-def test_frames_lost_on_the_way_are_reported_with_the_cures():
-    health = Health()
-    health.arrived(passed_over=25)
-    health.processed(latency=0.01)
-    assert "large_images.xml" in health.report("node", "").message
-    assert health.report("node", "").message == "waiting for frames"
+def test_a_latched_calibration_outlasts_a_restart_and_its_caveat_is_reported(ros, rig, still):
+    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    ros.node.create_publisher(CameraInfo, "camera_info", latched).publish(calibration(height=720))
+    # This remapping changes no name, and still overrides the topic beside the images.
+    node = rig("-r", "image:=cam/image", "-r", f"camera_info:={ros.namespace}/camera_info")
+    depths = []
+    for _ in range(2):
+        node.connect("cam/image")
+        ros.spin(1)
+        depths.append(node.show(still)[2][0, 27, 2])
+    assert depths[1] == pytest.approx(depths[0], rel=0.05)
+    facts = node.status(lambda facts: "camera_info is for 1280x720" in facts["message"])
+    assert (facts["level"], facts["calibration"]) == (b"\x01", "camera_info")
+
+
+def test_auto_reads_compressed_frames_while_raw_is_silent(ros, rig, still):
+    node = rig().connect()
+    raw, node.camera = node.camera, None
+    node.connect("image/compressed", CompressedImage)
+    assert len(node.show(compressed(still, ".jpg"))[0]) == 1
+    jpeg, node.camera = node.camera, raw
+    node.show_until(still, lambda: not jpeg.get_subscription_count())
+
+
+def test_a_sixteen_bit_streams_brightness_is_held(ros, rig):
+    node = rig().connect()
+    pictures = listen(ros, Image, "face_landmarks/debug_image")
+    ros.spin(0.3)
+    for top in (1000, 1040, 1000, 1040):
+        pixels = np.full((120, 160), 500, "<u2")
+        pixels[60:], pixels[10, 10] = top, 65535
+        message = Image(height=120, width=160, encoding="mono16", step=320, data=pixels.tobytes())
+        node.show(message)
+    ros.wait(lambda: len(pictures) >= 4, "the pictures")
+    assert all(120 < each.data[0] < 128 for each in pictures)

@@ -115,9 +115,14 @@ def test_rep_155_topics_and_tf_come_and_go_with_a_face(ros, rig, still, landmark
         shape = shape_of(landmarker.detect(picture)[0])
         assert picture.shape == (128, 128, 3)
         assert np.degrees(np.angle(np.diff(markup.pupils(shape)))) == pytest.approx([roll], abs=2)
-    (head,) = transforms[-1].transforms
+    head, gaze = transforms[-1].transforms
     assert (head.header.frame_id, head.child_frame_id) == ("optical", f"face_{name}")
     assert head.transform.translation.z == pytest.approx(metres[27, 2], abs=0.005)
+    assert (gaze.header.frame_id, gaze.child_frame_id) == (f"face_{name}", f"gaze_{name}")
+    assert gaze.header.stamp == head.header.stamp
+    *axis, w = (getattr(gaze.transform.rotation, each) for each in "xyzw")
+    axes = cv2.Rodrigues(np.array(axis) / np.linalg.norm(axis) * 2 * np.arccos(w))[0].T
+    assert axes == pytest.approx(np.array([[0, -1, 0], [0, 0, -1], [1, 0, 0]]))  # right, down, out
 
     node.show(scene())
     ros.wait(lambda: not tracked[-1].ids, "an empty list")

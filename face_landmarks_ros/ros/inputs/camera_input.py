@@ -1,25 +1,51 @@
 """Subscribing to a camera in whichever way it publishes."""
 
+import math
+import time
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
 
-from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from sensor_msgs.msg import CompressedImage, Image
 
-from face_landmarks_ros.core.geometry.camera import Camera
-from face_landmarks_ros.media.calibration import info_topic, is_rectified, read_camera
 from face_landmarks_ros.media.encodings import DERIVED_TOPICS, IMAGE_TYPES
+from face_landmarks_ros.ros.inputs.calibration_input import CalibrationInput
+from face_landmarks_ros.ros.inputs.topics import publishers_of, subscribe, unless_remapped
+from face_landmarks_ros.ros.inputs.wire import STAMP
 
-_TYPE_NAMES = dict(zip((Image, CompressedImage), IMAGE_TYPES, strict=True))
 LOSS_ADVICE = (
     "make the publisher reliable, use the compressed transport, raise the sysctl "
     "net.core.rmem_max to 4194304 and restart this node, or start the publisher with "
     "this package's config/large_images.xml as its Fast DDS profile"
 )
-_Way = tuple[str, Any, ReliabilityPolicy]  # topic, message type and reliability
+_PATIENCE = 2.0  # seconds of silence on one transport before the next is tried as well
+
+
+class Arrival(NamedTuple):
+    """A frame that has come."""
+
+    data: bytes  # the serialised message
+    compressed: bool
+    passed_over: int  # the frames that were sent since the last one, and not seen
+    lost: int  # those of them that the node was free to take
+
+
+@dataclass(eq=False)
+class _Source:
+    """A topic on which the camera may publish."""
+
+    topic: str
+    compressed: bool
+    subscriptions: dict[ReliabilityPolicy, Subscription] = field(default_factory=dict)
+    publishers: set[bytes] = field(default_factory=set)  # those last seen
+    subscribed: float = -math.inf  # on the monotonic clock, like the next
+    heard: float = -math.inf
+    number: int | None = None  # of the last frame, as its publisher counts them
+    sent: int = 0  # that frame's time of sending, in nanoseconds
 
 
 class CameraInput:
@@ -27,54 +53,70 @@ class CameraInput:
 
     A reliable subscriber gets nothing from a best-effort publisher, and a best-effort one loses
     large frames that a reliable publisher would have resent, so neither will do for all cameras.
-    ``on_frame`` gets each frame and the number of frames that were passed over before it.
     """
 
-    def __init__(self, node: Node, on_frame: Callable[[Any, int], None]) -> None:
+    def __init__(self, node: Node, on_frame: Callable[[Arrival], None]) -> None:
         self._node, self._on_frame = node, on_frame
-        self._image = node.resolve_topic_name("image")
-        self._compressed = self._unless_remapped("image/compressed", f"{self._image}/compressed")
-        self._rectified = is_rectified(self._image)
-        self._subscriptions: dict[_Way, Subscription] = {}
-        self._last_number: int | None = None
-        self._last_sent: int | None = None
-        self._latest_info: CameraInfo | None = None
-        self._info_topic = self._unless_remapped("camera_info", info_topic(self._image))
-        self._info_way: tuple[QoSProfile, Subscription] | None = None
+        image = node.resolve_topic_name("image")
+        beside = unless_remapped(node, "image/compressed", f"{image}/compressed")
+        # In order of preference. 'image' itself may be a compressed topic.
+        self._sources = [_Source(image, False), _Source(beside, True), _Source(image, True)]
+        self._last: tuple[object, object] = (None, None)  # a frame, and the way by which it came
+        self._busy = 0.0  # the seconds that it took
+        self.calibration = CalibrationInput(node, image)
 
     def refresh(self, transport: str) -> None:
-        """Follow the publishers that have come or gone. Call it a few times a second."""
-        ways = self._ways(transport)
-        for way in self._subscriptions.keys() - ways:
-            self._node.destroy_subscription(self._subscriptions.pop(way))
-        for way in ways - self._subscriptions.keys():
-            self._last_number = None
-            topic, kind, reliability = way
-            qos = QoSProfile(depth=1, reliability=reliability)
-            self._subscriptions[way] = self._subscribe(kind, topic, self._receive, qos)
-        self._refresh_info()
+        """Follow the publishers that have come or gone, and the transports that have stopped."""
+        now, satisfied, taken = time.monotonic(), False, set()
+        wanted: dict[_Source, set[ReliabilityPolicy]] = {each: set() for each in self._sources}
+        for source in self._allowed(transport):
+            if satisfied or source.topic in taken:
+                continue
+            offers = publishers_of(self._node, source.topic, IMAGE_TYPES[source.compressed])
+            if not offers:
+                continue
+            publishers = {bytes(offer.endpoint_gid) for offer in offers}
+            if source.publishers and publishers - source.publishers:
+                self.calibration.forget()  # the camera has restarted, and may be another
+            source.publishers = publishers
+            wanted[source] = {offer.qos_profile.reliability for offer in offers}
+            if not source.subscriptions:
+                source.subscribed = now
+            satisfied = now - max(source.heard, source.subscribed) < _PATIENCE
+            taken.add(source.topic)
+        self.calibration.refresh()
+        self._subscribe(wanted)
 
     def close(self) -> None:
         """Unsubscribe."""
-        for subscription in self._subscriptions.values():
-            self._node.destroy_subscription(subscription)
-        if self._info_way:
-            self._node.destroy_subscription(self._info_way[1])
+        self._subscribe({source: set() for source in self._sources})
+        self.calibration.close()
 
-    def camera(self, width: int, height: int) -> Camera | None:
-        """The calibration for frames of this size, if there is one."""
-        info = self._latest_info
-        return info and read_camera(info, width, height, rectified=self._rectified)
+    def rivalry(self) -> str:
+        """A complaint, if several cameras share a topic that is read."""
+        for source in self._sources:
+            if source.subscriptions and len(source.publishers) > 1:
+                return (
+                    f"{source.topic} has {len(source.publishers)} publishers, whose frames are "
+                    "taken for one camera's; give each camera a topic and a node of its own"
+                )
+        return ""
 
     def why_silent(self, transport: str) -> str:
         """The likeliest reason that no frames arrive."""
-        for topic, kind, reliability in self._subscriptions:
-            if reliability == ReliabilityPolicy.BEST_EFFORT:
-                return f"{topic} has a best-effort publisher. If it is sending, {LOSS_ADVICE}"
-            return f"{topic} has a publisher of {kind.__name__}, but it sends nothing"
-        wanted = list(dict.fromkeys(topic for topic, _ in self._options(transport)))
+        for source in self._sources:
+            if ReliabilityPolicy.BEST_EFFORT in source.subscriptions:
+                return (
+                    f"{source.topic} has a best-effort publisher. If it is sending, {LOSS_ADVICE}"
+                )
+            if source.subscriptions:
+                kind = "CompressedImage" if source.compressed else "Image"
+                return f"{source.topic} has a publisher of {kind}, but it sends nothing"
+        wanted = list(dict.fromkeys(source.topic for source in self._allowed(transport)))
         for topic in wanted:
             for publisher in self._node.get_publishers_info_by_topic(topic):
+                if publisher.topic_type in IMAGE_TYPES:
+                    return f"{topic} carries {publisher.topic_type}; set transport to auto"
                 return f"{topic} carries {publisher.topic_type}, which is not an image"
         others = [
             name
@@ -86,59 +128,47 @@ class CameraInput:
         hint = f"; remap 'image' to one of {', '.join(others)}" if others else ""
         return f"nothing publishes {' or '.join(wanted)}{hint}"
 
-    def _unless_remapped(self, name: str, otherwise: str) -> str:
-        resolved: str = self._node.resolve_topic_name(name)
-        remapped = resolved != self._node.resolve_topic_name(name, only_expand=True)
-        return resolved if remapped else otherwise
+    def _allowed(self, transport: str) -> list[_Source]:
+        sources = self._sources
+        return {"auto": sources, "raw": sources[:1], "compressed": sources[1:]}[transport]
 
-    def _options(self, transport: str) -> list[tuple[str, Any]]:
-        """The topics and types of a transport. ``image`` itself may be a compressed one."""
-        options: list[tuple[str, Any]] = [
-            (self._image, Image),
-            (self._compressed, CompressedImage),
-            (self._image, CompressedImage),
-        ]
-        return {"auto": options, "raw": options[:1], "compressed": options[1:]}[transport]
+    def _subscribe(self, wanted: dict[_Source, set[ReliabilityPolicy]]) -> None:
+        for source, reliabilities in wanted.items():
+            for reliability in source.subscriptions.keys() - reliabilities:
+                self._node.destroy_subscription(source.subscriptions.pop(reliability))
+                source.heard = -math.inf
+        for source, reliabilities in wanted.items():
+            for reliability in reliabilities - source.subscriptions.keys():
+                source.number = None
+                source.subscriptions[reliability] = subscribe(
+                    self._node,
+                    CompressedImage if source.compressed else Image,
+                    source.topic,
+                    partial(self._receive, source, reliability),
+                    QoSProfile(depth=1, reliability=reliability),
+                )
 
-    def _ways(self, transport: str) -> set[_Way]:
-        """How the first usable topic is published."""
-        for topic, kind in self._options(transport):
-            ways = {
-                (topic, kind, publisher.qos_profile.reliability)
-                for publisher in self._node.get_publishers_info_by_topic(topic)
-                if publisher.topic_type == _TYPE_NAMES[kind]
-            }
-            if ways:
-                return ways
-        return set()
+    def _receive(
+        self, source: _Source, reliability: ReliabilityPolicy, data: bytes, facts: dict[str, Any]
+    ) -> None:
+        now = source.heard = time.monotonic()
+        number, sent = facts["publication_sequence_number"], facts["source_timestamp"]
+        passed = lost = 0
+        if number is not None and source.number is not None and len(source.publishers) == 1:
+            if number < source.number:  # a restart, which the next refresh has yet to see
+                self.calibration.forget()
+            if (passed := max(number - source.number - 1, 0)) and sent > source.sent:
+                period = (sent - source.sent) * 1e-9 / (passed + 1)
+                lost = max(passed - int(self._busy / period), 0)
+        source.number, source.sent = number, sent
 
-    def _refresh_info(self) -> None:
-        offers = [p.qos_profile for p in self._node.get_publishers_info_by_topic(self._info_topic)]
-        if not offers:
+        # A frame comes twice by two transports, or from a reliable publisher beside another kind.
+        frame, way = data[STAMP] if any(data[STAMP]) else sent, (source, reliability)
+        better = self._sources[: self._sources.index(source)]
+        if (frame == self._last[0] and way != self._last[1]) or any(
+            now - each.heard < _PATIENCE for each in better
+        ):
             return
-        # The weakest offer suits all. A calibration that was sent once and latched still arrives.
-        qos = QoSProfile(
-            depth=1,
-            reliability=max(offer.reliability for offer in offers),
-            durability=max(offer.durability for offer in offers),
-        )
-        if self._info_way is None or self._info_way[0] != qos:
-            if self._info_way:
-                self._node.destroy_subscription(self._info_way[1])
-            self._info_way = qos, self._subscribe(CameraInfo, self._info_topic, self._keep, qos)
-
-    def _subscribe(self, kind: Any, topic: str, callback: Any, qos: QoSProfile) -> Subscription:
-        quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
-        return self._node.create_subscription(kind, topic, callback, qos, event_callbacks=quiet)
-
-    def _keep(self, info: CameraInfo) -> None:
-        self._latest_info = info
-
-    def _receive(self, frame: Any, facts: dict[str, Any]) -> None:
-        # With publishers of both kinds, a reliable one's frames come through both subscriptions.
-        if facts["source_timestamp"] == self._last_sent and len(self._subscriptions) > 1:
-            return
-        number = facts["publication_sequence_number"]
-        passed = 0 if None in (number, self._last_number) else number - self._last_number - 1
-        self._last_sent, self._last_number = facts["source_timestamp"], number
-        self._on_frame(frame, max(passed, 0))
+        self._last = frame, way
+        self._on_frame(Arrival(data, source.compressed, passed, lost))
+        self._busy = time.monotonic() - now

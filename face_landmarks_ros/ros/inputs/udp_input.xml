@@ -1,16 +1,11 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- A Fast DDS profile that receives over UDP into a large buffer; see middleware.py. -->
+<!-- A Fast DDS profile that receives over UDP and sends large images; see middleware.py. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
     <transport_descriptor>
       <transport_id>large_shared_memory</transport_id>
       <type>SHM</type>
       <segment_size>16777216</segment_size>
-    </transport_descriptor>
-    <transport_descriptor>
-      <transport_id>large_udp</transport_id>
-      <type>UDPv4</type>
-      <receiveBufferSize>4194304</receiveBufferSize>
     </transport_descriptor>
   </transport_descriptors>
   <participant profile_name="udp_input" is_default_profile="true">
@@ -20,9 +15,7 @@
       </defaultUnicastLocatorList>
       <userTransports>
         <transport_id>large_shared_memory</transport_id>
-        <transport_id>large_udp</transport_id>
       </userTransports>
-      <useBuiltinTransports>false</useBuiltinTransports>
     </rtps>
   </participant>
 </profiles>

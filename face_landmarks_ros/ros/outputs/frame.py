@@ -12,6 +12,7 @@ from std_msgs.msg import Header
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.face import Face
 from face_landmarks_ros.core.geometry.camera import Camera
+from face_landmarks_ros.media.bit_depth import HeldRange
 from face_landmarks_ros.media.encodings import read_frame
 
 
@@ -19,10 +20,11 @@ from face_landmarks_ros.media.encodings import read_frame
 class Frame:
     """A frame with its faces."""
 
-    message: Any  # Image or CompressedImage
+    message: Any  # with the fields of an Image or CompressedImage
     size: tuple[int, int]  # width and height
     camera: Camera
     faces: list[Face]
+    held: HeldRange  # of the stream's 16-bit values
 
     @property
     def header(self) -> Header:
@@ -32,7 +34,7 @@ class Frame:
     @cached_property
     def colour(self) -> Array:
         """The pixels for pictures, converted only if one is made."""
-        return read_frame(self.message, colour=True)
+        return read_frame(self.message, colour=True, held=self.held)
 
 
 def advertise(node: Node, kind: Any, topic: str, depth: int = 10) -> Publisher:

@@ -54,9 +54,6 @@ _TOPICS: dict[str, tuple[Any, Callable[[Frame, Face], Any]]] = {
     "cropped": (Image, _cropped),
     "aligned": (Image, _aligned),
 }
-# A face's topics outlast it by this many seconds, so that a blink of cover does not make its
-# subscribers connect again.
-_GRACE = 1.0
 
 
 class HriOutputs:
@@ -82,10 +79,14 @@ class HriOutputs:
             for topic, publisher in self._publishers[name].items():
                 if publisher.get_subscription_count():
                     publisher.publish(_TOPICS[topic][1](frame, face))
-        self._tracked.publish(IdsList(header=frame.header, ids=self._listed))
+        if self._tracked.get_subscription_count():
+            self._tracked.publish(IdsList(header=frame.header, ids=self._listed))
 
-    def prune(self, grace: float = _GRACE) -> None:
-        """Take away the topics of faces that have gone, also when the camera has stopped."""
+    def prune(self, grace: float) -> None:
+        """Take away the topics of faces that have been gone for ``grace`` seconds.
+
+        That wait keeps a blink of cover from making a face's subscribers connect again.
+        """
         for name in [name for name, seen in self._seen.items() if time.monotonic() - seen >= grace]:
             del self._seen[name]
             for publisher in self._publishers.pop(name).values():

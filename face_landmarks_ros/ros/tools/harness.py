@@ -32,7 +32,7 @@ class Harness:
         self, module: str, *arguments: str, log: IO[bytes] | None = None, **parameters: Any
     ) -> "subprocess.Popen[bytes]":
         """Start a module of this package as a node, with ROS arguments and parameters."""
-        command = [sys.executable, "-m", f"face_landmarks_ros.ros.{module}", "--ros-args"]
+        command = [sys.executable, "-m", "face_landmarks_ros.ros.programs", module, "--ros-args"]
         command += ["-r", f"__ns:={self.namespace}", *arguments]
         for name, value in parameters.items():
             is_text = isinstance(value, str | Path)

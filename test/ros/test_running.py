@@ -1,13 +1,18 @@
 import dataclasses
 import signal
+from pathlib import Path
 
+import numpy as np
 import pytest
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
 from rcl_interfaces.srv import DescribeParameters
 from rig import call
+from scenes import scene
 
+from face_landmarks_ros.media.encodings import read_frame
 from face_landmarks_ros.ros.settings import NodeSettings
+from face_landmarks_ros.ros.tools import node_benchmark
 from face_landmarks_ros.ros.tools.soak import soak
 
 
@@ -94,6 +99,54 @@ def test_a_signal_ends_the_node_quietly(rig, still, number):
     node.process.send_signal(number)
     assert node.process.wait(30) == 0
     assert all(line.startswith("[INFO]") for line in node.log.splitlines())
+
+
+@pytest.mark.parametrize("module", ["landmarks_node", "replay_node"])
+def test_a_signal_during_the_imports_ends_a_node_quietly(ros, tmp_path, monkeypatch, module):
+    (tmp_path / "numpy.py").write_text("import signal; signal.raise_signal(signal.SIGINT)")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
+    with (tmp_path / "log").open("wb") as log:
+        assert ros.start(module, log=log).wait(30) == 0
+    assert not (tmp_path / "log").read_text()
+
+
+def test_a_broken_message_package_stops_the_start_with_its_reason(rig, tmp_path, monkeypatch):
+    (tmp_path / "hri_msgs.py").write_text("raise ImportError('undefined symbol')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
+    node = rig()
+    assert node.process.wait(30) == 1
+    assert "undefined symbol" in node.log
+
+
+def test_services_are_answered_while_a_camera_is_faster_than_the_node(ros, rig, still):
+    node = rig(detect_interval=0, min_face_size=16).connect()
+    ros.node.create_timer(0.002, lambda: node.send(still))
+    ros.wait(lambda: len(node.results) > 20, "some answers")
+    assert node.set(max_faces=3).successful
+
+
+def test_large_frames_cost_no_page_faults(rig, astronaut):
+    node, frame = rig().connect(), scene((astronaut, 900 + 500j, 300), size=(1920, 1080))
+
+    def faults_after(frames):
+        node.show(frame, frames)
+        return int(Path(f"/proc/{node.process.pid}/stat").read_text().rpartition(")")[2].split()[7])
+
+    warm = faults_after(15)
+    assert faults_after(20) - warm < 3 * frame.nbytes / 4096
+
+
+@pytest.mark.parametrize("encoding", node_benchmark.ENCODINGS)
+def test_the_benchmarks_frames_show_the_clip(still, encoding):
+    message = node_benchmark.encoded_message(still, encoding)
+    assert np.abs(read_frame(message, colour=True).astype(int) - still).mean() < 3
+
+
+def test_the_benchmark_reports_the_nodes_cpu_and_answers(still):
+    messages = [node_benchmark.encoded_message(still, "rgb8")]
+    (figures,) = node_benchmark.race(messages, {"face_landmarks": {}}, turns=1).values()
+    assert figures["faces_per_frame"] == 1
+    assert min(figures["cpu_ms"], figures["answered_percent"]) > 0
 
 
 def test_a_short_soak(ros, astronaut):
