@@ -38,5 +38,5 @@ def lengths(vectors: Array) -> Array:
 
 def sigmoid(logits: Array) -> Array:
     """The logistic function, in a form that cannot overflow."""
-    chances: Array = _HALF + _HALF * np.tanh(_HALF * logits)
-    return chances
+    probabilities: Array = _HALF + _HALF * np.tanh(_HALF * logits)
+    return probabilities

@@ -53,10 +53,13 @@ class Face:
 
     id: int  # stays with a person in a stream; in a photo it is the place in the list
     points: Array  # (68, 2) x, y in iBUG order; (0, 0) is the centre of the top-left pixel
-    confidence: Array  # (68,) the chance that a point is within 8% of eye distance of the truth
-    score: float  # 0 to 1: the chance that this is a face, and fitted properly
+    confidence: (
+        Array  # (68,) the probability that a point is within 8% of eye distance of the truth
+    )
+    score: float  # 0 to 1: the probability that this is a face, and fitted properly
     pose: HeadPose | None  # None only from version-1 models that had no 3D points
     candidates: tuple[Candidate, ...]
+    visibility: Array  # (68,) the probability that a point is seen: not covered or turned away
 
     @property
     def box(self) -> Array:

@@ -1,14 +1,15 @@
 """Landmarks in single photos."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from face_landmarks_ros.core.alignment.fitting import HOPELESS, Fit, distinct, taken
-from face_landmarks_ros.core.alignment.newcomers import fit_new
+from face_landmarks_ros.core.alignment.fit import distinct
+from face_landmarks_ros.core.alignment.fitter import Fitter, Refined
 from face_landmarks_ros.core.arrays import Array, as_xy
+from face_landmarks_ros.core.detection.detector import smallest_face
+from face_landmarks_ros.core.detection.search import new_faces
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.core.face import Face
 from face_landmarks_ros.core.geometry import regions
@@ -16,9 +17,6 @@ from face_landmarks_ros.core.geometry.camera import Camera
 from face_landmarks_ros.core.geometry.pixels import Image, checked_image
 from face_landmarks_ros.core.model_folder import Models, load_models
 from face_landmarks_ros.core.settings import Settings, changed
-
-_CLOSE_UP = 1.1  # a face's size, in the picture's shorter side
-_LIKE_SIZE = 1.6
 
 
 class Landmarker:
@@ -33,47 +31,22 @@ class Landmarker:
 
     def detect(self, image: Image, camera: Camera | None = None) -> list[Face]:
         """The faces in a uint8 BGR or grey image, the largest first."""
-        image = checked_image(image)
-        rois, chances = self.models.detector.find(image, self.settings)
-        # Some finds will be false, but not so many that a crowd need be fitted to keep a few.
-        rois = rois[: 2 * self.settings.max_faces + 10]
-        clear = np.count_nonzero(chances >= self.models.detector.thresholds.clear)
-        good = self._good(image, rois[:clear], self.settings)
-        faint = rois[clear:][~taken(rois[clear:], good)]
-        if good:  # the people in one photo are mostly at like distances
-            ratios = np.abs(faint[:, 1:] / np.array([fit.roi[1] for fit in good]))
-            faint = faint[(np.maximum(ratios, 1 / ratios) < _LIKE_SIZE).any(1)]
-        if len(faint):  # most are false, so they get less work
-            good += self._good(image, faint, replace(self.settings, starts=1))
-        height, width = image.shape[:2]
-        side = min(height, width) * _CLOSE_UP
-        # The detector needs a face's outline, which a close-up may not show.
-        if not good and side >= self.settings.min_face_size:
-            box = np.array([[width - side, height - side, width + side, height + side]]) / 2
-            good = self._good(image, self._rois(box), replace(self.settings, starts=1))
-        found = sorted((good[index] for index in distinct(good)), key=lambda f: -abs(f.roi[1]))
-        return self._faces(found[: self.settings.max_faces], image, camera)
+        image, fitter = checked_image(image), Fitter(self.models, self.settings)
+        fits = new_faces(fitter, image, [], smallest_face(self.settings, image, stream=False))
+        fits = sorted(distinct(fits), key=lambda fit: -abs(fit.aligned_roi[1]))
+        return self._faces(fitter.refine(fits[: self.settings.max_faces]), image, camera)
 
     def fit(self, image: Image, boxes: ArrayLike, camera: Camera | None = None) -> list[Face]:
         """One face for each box x0, y0, x1, y1, in their order and whatever its score."""
-        image = checked_image(image)
-        rois = self._rois(_checked_boxes(boxes, image))
-        fits = fit_new(self.models, self.settings, image, rois, least_score=0)
-        return self._faces([fit for fit in fits if fit], image, camera)
-
-    def _rois(self, boxes: Array) -> Array:
-        rois = regions.box_rois(boxes)
+        image, fitter = checked_image(image), Fitter(self.models, self.settings)
+        rois = regions.box_rois(_checked_boxes(boxes, image))
         rois[:, 1] *= (-1j) ** (self.settings.rotation // 90)
-        return rois
+        fits = fitter.multi_start(image, rois, self.settings.starts, hopeless=0)
+        return self._faces(fitter.refine(fits), image, camera)
 
-    def _good(self, image: Image, rois: Array, settings: Settings) -> list[Fit]:
-        least = settings.min_score
-        fits = fit_new(self.models, settings, image, rois, least_score=HOPELESS * least)
-        return [fit for fit in fits if fit and fit.score >= least]
-
-    def _faces(self, fits: list[Fit], image: Image, camera: Camera | None) -> list[Face]:
+    def _faces(self, results: list[Refined], image: Image, camera: Camera | None) -> list[Face]:
         camera = camera or assumed_camera(self.settings, image)
-        return make_faces(self.models, [(n, fit, fit.shape) for n, fit in enumerate(fits)], camera)
+        return make_faces(self.models, dict(enumerate(results)), camera)
 
 
 def assumed_camera(settings: Settings, image: Image) -> Camera:
@@ -81,15 +54,18 @@ def assumed_camera(settings: Settings, image: Image) -> Camera:
     return Camera.from_field_of_view(settings.field_of_view, image.shape[1], image.shape[0])
 
 
-def make_faces(models: Models, rows: list[tuple[int, Fit, Array]], camera: Camera) -> list[Face]:
-    """The results for rows of an id, a fit, and its shape, which may have been smoothed."""
-    if not rows:
+def make_faces(models: Models, results: dict[int, Refined], camera: Camera) -> list[Face]:
+    """The faces of some results, which are keyed by their ids."""
+    if not results:
         return []
-    shapes, reference = np.array([row[2] for row in rows]), models.cascade.starts.reference
-    poses = models.head.estimate(shapes, reference, camera) if models.head else [None] * len(rows)
+    shapes, reference = (
+        np.array([r.shape for r in results.values()]),
+        models.cascade.starts.reference,
+    )
+    poses = models.head.estimate(shapes, reference, camera) if models.head else [None] * len(shapes)
     return [
-        Face(number, points, fit.confidence.copy(), fit.score, pose, fit.candidates)
-        for (number, fit, _), points, pose in zip(rows, as_xy(shapes), poses, strict=True)
+        Face(number, points, r.confidence, r.fit.score, pose, r.fit.candidates, r.visibility)
+        for (number, r), points, pose in zip(results.items(), as_xy(shapes), poses, strict=True)
     ]
 
 

@@ -18,15 +18,15 @@ from face_landmarks_ros.core.alignment.ranking import Ranker
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.detection.detector import Detector, Thresholds
 from face_landmarks_ros.core.errors import InputError, ModelError
-from face_landmarks_ros.core.geometry.markup import POINTS
 from face_landmarks_ros.core.graphs import Graph
+from face_landmarks_ros.core.migrations import migrated
 from face_landmarks_ros.core.settings import Settings
 from face_landmarks_ros.core.shape_model.coded_refinement import CodedRefiner
 from face_landmarks_ros.core.shape_model.refinement import Refiner
 from face_landmarks_ros.core.signals.head_pose import HeadModel
 from face_landmarks_ros.core.tracking.reidentification import Embedder
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SHIPPED = Path(__file__).parent.parent / "models"
 MANIFEST = "manifest.json"
 ARRAYS = "arrays.npz"
@@ -37,13 +37,22 @@ WEIGHTS = "weights.npz"  # only for training further
 class Plan:
     """How the parts are joined, which differs between the papers' systems and the default."""
 
-    levels: Array  # whether a search's winner is fitted again, in the crop that it levels
-    rounds: Array  # the most rounds of measuring and inferring
-    settled: Array  # the mean move in a round, in ROI coordinates, under which they stop
-    cascades_share: Array  # of its results in a mean with the refined points, whose errors differ
+    realigns: Array  # whether a finalist is fitted again, in the crop that it aligns
+    rounds: Array  # of measuring and inferring in turn
+    cascades_share: Array  # of its result in a mean with the measured points, whose errors differ
 
 
-DEFAULT_PLAN = Plan(np.array(True), np.array(3), np.array(0.04), np.array(0.35))
+DEFAULT_PLAN = Plan(np.array(True), np.array(1), np.array(0))
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Limits that depend on the models, and so are learned with them on held-out faces."""
+
+    hopeless: Array  # the score under which a candidate will not become a face
+    convincing: Array  # the score from which the frontal start leaves no doubt
+    stranger: Array  # the similarity that 1 in 1,000 pairs of strangers reach
+    hidden: Array  # the fall in a point's log precision that an uncovered face seldom shows
 
 
 @dataclass(frozen=True)
@@ -56,7 +65,8 @@ class Models:
     ranker: Ranker
     refiner: Refiner | CodedRefiner | None
     calibration: Calibration
-    likeness: Embedder
+    limits: Limits
+    embedder: Embedder
     head: HeadModel | None
 
 
@@ -71,8 +81,7 @@ def load_models(settings: Settings) -> Models:
             if name.endswith(".onnx")
         }
         arrays = dict(np.load(io.BytesIO(files[ARRAYS]), allow_pickle=False))
-        if manifest["format_version"] == 1:
-            arrays |= _added_in_version_2(arrays)
+        arrays = migrated(arrays, manifest["format_version"])
         return Models(
             _record(Plan, "plan", arrays),
             Detector(graphs["detector.onnx"], _record(Thresholds, "thresholds", arrays)),
@@ -80,7 +89,8 @@ def load_models(settings: Settings) -> Models:
             _record(Ranker, "ranker", arrays),
             _refiner(arrays),
             _record(Calibration, "calibration", arrays),
-            _record(Embedder, "likeness", arrays),
+            _record(Limits, "limits", arrays),
+            _record(Embedder, "embedder", arrays),
             _record(HeadModel, "head", arrays) if "head.head" in arrays else None,
         )
     except KeyError as error:
@@ -122,20 +132,6 @@ def pending_name(name: str, digest: str) -> str:
 def _stored(folder: Path, name: str, digest: str) -> Path:
     pending = folder / Path(pending_name(name, digest)).name
     return pending if pending.exists() else folder / Path(name).name
-
-
-def _added_in_version_2(arrays: dict[str, Array]) -> dict[str, Array]:
-    """The values with which a folder of version 1 works as it was trained to."""
-    starts = Starts.rolled(arrays["starts.reference"], arrays["starts.shapes"])
-    return {
-        **flatten("plan", DEFAULT_PLAN),
-        "plan.cascades_share": np.array(0),
-        **flatten("starts", starts),
-        "thresholds.clear": arrays["detector.threshold"],
-        "thresholds.faint": arrays["detector.threshold"],
-        "refiner.freedom": np.zeros(1, np.float32),
-        "refiner.detail": np.zeros((2 * POINTS, 0), np.float32),
-    }
 
 
 def _refiner(arrays: dict[str, Array]) -> Any:

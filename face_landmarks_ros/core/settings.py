@@ -67,20 +67,24 @@ class Settings(Checked):
     )
     starts: int = setting(
         5,
-        "The most starting poses tried on a new face. 3 find rolled heads, and 7 those lying down.",
+        "The most starting poses tried on a new face. "
+        "Use 3 or more for tilted heads, and 7 for people who are lying down.",
         limits=(1, 7),
     )
     refine: bool = setting(
         True,
-        "Refine the points in the RBM, and average them with the cascade's: more exact, slower.",
+        "Correct the points with the shape model and, in a stream, with the face's earlier shape. "
+        "Off is a little faster and less accurate.",
     )
     min_score: float = setting(
-        0.75, "The least score of a new face. Lower finds more, false ones too.", limits=(0, 1)
+        0.75,
+        "The score that a new face needs. Lower finds more faces, and more false ones.",
+        limits=(0, 1),
     )
     min_face_size: int = setting(
         0,
-        "The narrowest face looked for, in pixels; doubling it quarters the search. "
-        "0 means 32, or 1/40 of the image's longer side if that is more.",
+        "The narrowest face looked for, in pixels. Doubling it quarters the search's time. "
+        "0 means 32; in a stream, 1/40 of the frame's longer side if that is more.",
         limits=(0, 4096),
     )
     max_faces: int = setting(100, "The most faces reported in one image.", limits=(1, 1000))
@@ -110,18 +114,14 @@ class TrackerSettings(Settings):
 
     detect_interval: float = setting(
         0.25,
-        "Seconds between searches for new faces. Longer costs less.",
-        limits=(0, 10),
-    )
-    fit_interval: float = setting(
-        0.5,
-        "The most seconds for which a face that looks unchanged is followed by optical flow "
-        "between fits. 0 fits it in every frame.",
+        "Seconds between searches for new faces. Longer uses less CPU, and finds them later.",
         limits=(0, 10),
     )
     smoothing: float = setting(
         1.0, "Strength of the smoothing: more is steadier but lags. 0 is off.", limits=(0, 10)
     )
     memory: float = setting(
-        1.0, "Seconds for which a hidden face keeps its id, at some cost.", limits=(0, 10)
+        1.0,
+        "Seconds for which a face that is out of sight keeps its id, and is still looked for.",
+        limits=(0, 10),
     )

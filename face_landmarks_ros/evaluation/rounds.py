@@ -36,7 +36,7 @@ def errors_by_round(
         for name, start in starts.items():
             shapes = [start]
             for _ in range(_ROUNDS):
-                shapes.append(refiner.refine(cascade.measure(maps, shapes[-1])))
+                shapes.append(refiner.refine(cascade.measure(maps, shapes[-1])[0]))
             errors[name].append(metrics.me68(np.concatenate(shapes), truth))
     return {
         name: {f"round {n}": round(100 * float(mean), 2) for n, mean in enumerate(np.mean(each, 0))}

@@ -56,7 +56,7 @@ def train(recipe: Recipe, job: Job) -> dict[str, float]:
         files["detector.onnx"] = quantised(files["detector.onnx"], patches, float_layers=(-1,))
     if recipe.quantise and fitter.quantisable:
         files["features.onnx"] = quantised(files["features.onnx"], fitter.crops)
-    records, figures = learn_arrays(files, fitter.starts, split, recipe)
+    records, figures = learn_arrays(files, fitter.starts, fitter.plan, split, recipe)
     tunable = {"landmarks": fitter.net} if recipe.landmarks else {}
     files[model_folder.WEIGHTS] = packed_weights(detector=detector, **tunable)
     training = {
@@ -66,6 +66,6 @@ def train(recipe: Recipe, job: Job) -> dict[str, float]:
         "from": origin.training if origin else None,
     }
     check_output(job.output, job.work, overwrite=job.overwrite)
-    write_folder(job.output, files, records | {"plan": fitter.plan}, training)
+    write_folder(job.output, files, records, training)
     write_report(job.work / "report", job.output, split.held_out.photos, networks.losses)
     return figures

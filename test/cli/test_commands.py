@@ -33,7 +33,7 @@ def test_detect_prints_the_librarys_result_and_draws_it(run, tmp_path, landmarke
     assert status == 0
     assert apart(record["faces"][0]["points"], face.points) < 0.01
     assert record["faces"][0]["pose"]["angles"] == pytest.approx(face.pose.angles, abs=0.01)
-    assert len(record["faces"][0]["candidates"]) == 3
+    assert len(record["faces"][0]["candidates"]) == 1
     x, y = np.rint(face.points[8]).astype(int)
     _, green, red = cv2.imread(str(tmp_path / "a.landmarks.jpg"))[y, x].astype(int)
     assert green > red + 15

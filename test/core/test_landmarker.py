@@ -9,6 +9,7 @@ from scenes import apart, scene, shape_of
 from face_landmarks_ros import InputError, Landmarker
 from face_landmarks_ros.core.arrays import as_xy
 from face_landmarks_ros.core.geometry import markup
+from face_landmarks_ros.core.geometry.pixels import Unconverted
 from face_landmarks_ros.evaluation import clips
 
 
@@ -35,21 +36,33 @@ def test_the_same_image_gives_the_same_result(landmarker, astronaut, face):
         assert np.array_equal(again.detect(astronaut.image)[0].points, face.points)
 
 
-def test_the_rolled_starts_run_when_the_upright_ones_leave_a_doubt(landmarker, astronaut):
-    (found,) = landmarker.fit(scene((astronaut, 320 + 240j, 160, 70)), [(240, 160, 400, 320)])
-    assert [each.start for each in found.candidates] == [0, 1, 2, 3, 4]
-    assert sum(each.chosen for each in found.candidates) == 1
-    assert found.pose.angles[2] == pytest.approx(72, abs=8)
+def test_a_clear_upright_face_needs_only_the_frontal_start(face):
+    (only,) = face.candidates
+    assert (only.start, only.chosen) == (0, True)
+    assert only.ranking > only.appearance > 0 < only.shape
+    assert apart(only.points, face.points) < 2
 
 
-def test_starts_are_ranked_and_the_poor_ones_dropped_early(face):
-    assert [each.start for each in face.candidates] == [0, 3, 4]
-    finalists = [each for each in face.candidates if each.stages == 3]
-    (chosen,) = (each for each in face.candidates if each.chosen)
-    assert len(finalists) == 2
-    assert chosen is min(finalists, key=lambda each: each.ranking)
-    assert all(each.ranking > each.appearance > 0 and each.shape > 0 for each in face.candidates)
-    assert apart(chosen.points, face.points) < 2
+def test_the_other_starts_run_when_the_frontal_one_leaves_a_doubt(astronaut):
+    image = scene((astronaut, 320 + 240j, 160, 110))
+    (found,) = Landmarker(starts=7).fit(image, [(240, 160, 400, 320)])
+    assert [each.start for each in found.candidates] == list(range(7))
+    assert found.pose.angles[2] == pytest.approx(112, abs=8)
+    stages = sorted(each.stages for each in found.candidates)
+    assert stages[1] < stages[-2]  # the poor ones are dropped early
+
+
+@pytest.mark.parametrize("roll", range(-170, 180, 20))
+def test_the_chosen_candidate_has_the_lowest_ranking_and_is_finished(landmarker, astronaut, roll):
+    (found,) = landmarker.fit(scene((astronaut, 320 + 240j, 160, roll)), [(240, 160, 400, 320)])
+    (chosen,) = (each for each in found.candidates if each.chosen)
+    assert chosen is min(found.candidates, key=lambda each: each.ranking)
+    assert chosen.stages == len(landmarker.models.cascade.stages)
+
+
+def test_a_small_face_is_found_in_a_12_megapixel_photo(landmarker, astronaut):
+    (found,) = landmarker.detect(scene((astronaut, 3000 + 900j, 36), size=(4000, 3000)))
+    assert abs(shape_of(found).mean() - (3000 + 900j)) < 10
 
 
 def test_one_start_without_refinement_is_close_but_not_the_same(astronaut, face):
@@ -66,6 +79,7 @@ def test_one_start_without_refinement_is_close_but_not_the_same(astronaut, face)
         lambda image: cv2.cvtColor(image, cv2.COLOR_BGR2BGRA),
         lambda image: image[..., ::-1].copy()[..., ::-1],
         np.asfortranarray,
+        lambda image: Unconverted(image[..., ::-1].copy(), cv2.COLOR_RGB2GRAY),
         lambda image: np.frombuffer(image.tobytes(), np.uint8).reshape(image.shape),
     ],
 )

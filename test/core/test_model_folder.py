@@ -43,7 +43,7 @@ def edit_manifest(folder, change):
         (lambda folder: (folder / "arrays.npz").write_bytes(b""), "arrays.npz is damaged"),
         (lambda folder: (folder / "manifest.json").write_text("{"), "manifest.json is damaged"),
         (lambda folder: (folder / "manifest.json").write_text("[]"), "manifest.json is damaged"),
-        (lambda folder: edit_manifest(folder, lambda m: m.update(format_version=3)), "version 3"),
+        (lambda folder: edit_manifest(folder, lambda m: m.update(format_version=4)), "version 4"),
         (lambda folder: edit_manifest(folder, lambda m: m["files"].pop("local.onnx")), "lacks"),
     ],
 )

@@ -46,7 +46,7 @@ def test_every_topic_carries_the_librarys_result_and_the_frames_header(ros, rig,
     assert confidence[0] == pytest.approx(face.confidence, abs=0.1)
 
     first, *_, last = (messages.read_candidates(each) for each in heard["candidates"] if each.width)
-    assert (first["start"].tolist(), first["chosen"].sum(), len(last)) == ([0, 3, 4], 1, 1)
+    assert (first["start"].tolist(), first["chosen"].sum(), len(last)) == ([0], 1, 1)
     assert (first["ranking"] > first["appearance"]).all()
     (pose,) = heard["poses"][-1].poses
     assert [pose.position.x, pose.position.y, pose.position.z] == pytest.approx(metres[0, 27])
@@ -59,8 +59,9 @@ def test_every_topic_carries_the_librarys_result_and_the_frames_header(ros, rig,
     assert np.array_equal(picture[:, :100], still[:, :100])
 
 
-def test_the_losing_candidates_are_drawn_on_request(ros, rig, still):
-    node = rig(draw_candidates=True).connect()
+def test_the_losing_candidates_are_drawn_on_request(ros, rig, astronaut):
+    node = rig(draw_candidates=True, starts=7).connect()
+    still = scene((astronaut, 320 + 240j, 160, 85))  # lying down, so that the starts compete
     pictures = listen(ros, Image, "face_landmarks/debug_image")
     node.show_until(scene(), lambda: pictures)
 

@@ -55,7 +55,7 @@ def test_the_cascade_goes_on_from_what_its_graphs_compute(crops, monkeypatch):
         shapes = stage(each, shapes)
     got = net.local(features[-1], shapes)[0].detach().numpy()
     expected = cascade.measure(cascade.maps(crops), cascade.regress_frontal(cascade.maps(crops)))
-    assert np.abs(got - as_xy(expected.shapes)).mean() < 0.003
+    assert np.abs(got - as_xy(expected[0].shapes)).mean() < 0.003
 
 
 def test_networks_of_other_sizes_are_refused(crops):

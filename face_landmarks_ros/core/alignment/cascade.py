@@ -1,4 +1,4 @@
-"""Steps 2, 3 and 5: the feature map, the regression stages and the local detectors.
+"""The graphs that fit a shape: the feature map, the regression stages and the local detectors.
 
 Shapes here are ``(n, 68)`` complex, in the coordinates of their ROIs.
 """
@@ -11,24 +11,48 @@ import numpy as np
 from face_landmarks_ros.core.arrays import Array, as_complex, as_xy
 from face_landmarks_ros.core.geometry.markup import POINTS
 from face_landmarks_ros.core.geometry.pixels import Image, crop
+from face_landmarks_ros.core.geometry.regions import rolled_rois
 from face_landmarks_ros.core.graphs import Graph
 
 Maps = dict[str, Array]
+
+# In a multi-start fit all candidates run this many stages, and only the best run the rest.
+EARLY_STAGES = 2
+_MEAN = np.full(POINTS, 1 / POINTS, np.float32)
 
 
 class Measurement(NamedTuple):
     """What the local detectors see round some shapes."""
 
     shapes: Array  # (n, 68): where each point, taken alone, seems to be
-    factors: Array  # (n, 68, 3): R = [[a, b], [0, c]], where R'R is the point's precision
-    appearance: Array  # (n, k): Phi, for the ranking
+    factors: Array  # (n, 68, 3): R = [[a, b], [0, c]], where R'R is the point's precision matrix
+    log_precision: Array  # (n, 68): the logarithm of R's determinant
+    visibility: Array  # (n, 68) logits; (n, 0) from models that were not taught it
+
+    @classmethod
+    def joined(cls, parts: list["Measurement"]) -> "Measurement":
+        """The rows of several measurements."""
+        return parts[0] if len(parts) == 1 else cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def with_memory(self, shapes: Array, weights: Array) -> "Measurement":
+        """Add a second term to the RBM's energy: that the points lie at remembered ``shapes``.
+
+        Its precision is ``weights`` times the measurement's. The two terms then sum to one.
+        """
+        total = 1 + weights
+        mean = (self.shapes + weights * shapes) / total
+        return self._replace(shapes=mean, factors=self.factors * np.sqrt(total)[..., None])
+
+    def row(self, index: int) -> "Measurement":
+        """The measurement of one shape."""
+        return Measurement(*[each[index : index + 1] for each in self])
 
 
 @dataclass(frozen=True)
 class Starts:
     """The poses that the cascade starts from, in the order of their worth. The first is frontal."""
 
-    reference: Array  # (68,) the zero-mean upright shape that defines "level"
+    reference: Array  # (68,) the zero-mean upright shape that defines "aligned"
     shapes: Array  # (n, 68)
     rolls: Array  # (n,) degrees by which the crop is turned; starts of one roll share a crop
 
@@ -40,6 +64,11 @@ class Starts:
     def first(self, count: int) -> Array:
         """The indices of up to ``count`` starts."""
         return np.arange(min(count, len(self.rolls)))
+
+    def rois(self, upright: Array, starts: Array) -> tuple[Array, Array]:
+        """The rolled ROIs that some starts need, and the index of each start's."""
+        rolls, rows = np.unique(self.rolls[starts], return_inverse=True)
+        return rolled_rois(upright, rolls), rows
 
 
 @dataclass(frozen=True)
@@ -75,15 +104,16 @@ class Cascade:
         count = len(maps[self.local.inputs[0]])
         return self.regress(maps, self.starts.shapes[:1].repeat(count, 0))
 
-    def measure(self, maps: Maps, shapes: Array) -> Measurement:
-        """Run the local detectors round each point."""
-        points, factors, hidden = self.local(maps[self.local.inputs[0]], as_xy(shapes))
-        measured = as_complex(points)
-        appearance = np.empty((len(shapes), hidden.shape[1] + 2), np.float32)
-        appearance[:, 2:] = hidden
-        appearance[:, 0] = np.log(factors[..., 0] * factors[..., 2]).sum(1) / POINTS
-        appearance[:, 1] = np.log(np.abs(measured - shapes).sum(1) / POINTS + 1e-3)
-        return Measurement(measured, factors, appearance)
+    def measure(self, maps: Maps, shapes: Array) -> tuple[Measurement, Array]:
+        """Run the local detectors round each point. Also returns the appearance features Phi."""
+        points, factors, hidden, *seen = self.local(maps[self.local.inputs[0]], as_xy(shapes))
+        measured, log_precision = as_complex(points), np.log(factors[..., 0] * factors[..., 2])
+        features = np.empty((len(shapes), hidden.shape[1] + 2), np.float32)
+        features[:, 0] = log_precision.dot(_MEAN)
+        features[:, 1] = np.log(np.abs(measured - shapes).dot(_MEAN) + 1e-3)
+        features[:, 2:] = hidden
+        visibility = seen[0] if seen else log_precision[:, :0]
+        return Measurement(measured, factors, log_precision, visibility), features
 
 
 def select(maps: Maps, rows: Array) -> Maps:

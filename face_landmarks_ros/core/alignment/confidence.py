@@ -1,4 +1,4 @@
-"""The chance that each point is within 8% of eye distance of the truth."""
+"""The probability that each point is within 8% of eye distance of the truth."""
 
 from dataclasses import dataclass
 
@@ -30,5 +30,5 @@ class Calibration:
     bias: Array  # (68,)
 
     def confidence(self, features: Array) -> Array:
-        """The ``(n, 68)`` chances, supposing that the fit is of a face."""
+        """The ``(n, 68)`` probabilities, supposing that the fit is of a face."""
         return sigmoid(features @ self.weights + self.bias)

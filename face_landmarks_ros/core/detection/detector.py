@@ -1,4 +1,4 @@
-"""Step 1: finding faces, with one small graph run over a pyramid of the image."""
+"""Finding faces, with one small graph run over a pyramid of the image."""
 
 import math
 from dataclasses import dataclass
@@ -19,26 +19,32 @@ CELL = 8
 SMALLEST_FACE = 16
 
 _PADDED_TO = 16
-_MAX_SEARCHED_PIXELS = 2**24
+_MAX_SEARCHED_PIXELS = 2**25  # so that any image can be searched for faces of 32 pixels
 _LOGARITHMS = np.log(np.arange(256, dtype=np.float32) / 100 + 0.12)
 _SAME_FACE = 0.3  # intersection over union
+_CLOSE_UP = 1.1  # a face's size, in the image's shorter side
 _GREY_FIRST = 4  # up to this step, converting all pixels costs less than scaling three channels
 
 
 @dataclass(frozen=True)
 class Thresholds:
-    """The least chances of a find.
+    """Probabilities of a detection."""
 
-    A photo gets one look, so its faint finds are tried too. A stream will bring a better view.
-    """
-
-    clear: Array
-    faint: Array
+    clear: Array  # from here it is worth all the starts
+    faint: Array  # and from here one
+    close_up: Array  # of a face that fills the image, if the graph was not taught to see those
 
 
-def smallest_face(settings: Settings, image: Image) -> float:
+def smallest_face(settings: Settings, image: Image, *, stream: bool) -> float:
     """The width in pixels of the smallest face that is looked for."""
-    return settings.min_face_size or max(32, max(image.shape[:2]) / 40)
+    height, width = image.shape[:2]
+    size = settings.min_face_size or max(32, stream * max(height, width) / 40)
+    least = SMALLEST_FACE * math.sqrt(width * height / _MAX_SEARCHED_PIXELS)
+    if size < least:
+        raise InputError(
+            f"min_face_size must be at least {math.ceil(least)} for {width}x{height} pixels"
+        )
+    return size
 
 
 def log_brightness(grey: Array) -> Array:
@@ -46,10 +52,10 @@ def log_brightness(grey: Array) -> Array:
     return cv2.LUT(grey, _LOGARITHMS)
 
 
-class _Find(NamedTuple):
+class _Detection(NamedTuple):
     centre: complex
     axis: complex
-    chance: float
+    probability: float
 
 
 class Detector:
@@ -58,23 +64,29 @@ class Detector:
     def __init__(self, graph: Graph, thresholds: Thresholds) -> None:
         self.graph, self.thresholds = graph, thresholds
 
-    def find(self, image: Image, settings: Settings, *, faint: bool = True) -> tuple[Array, Array]:
-        """Return ``(n, 2)`` ROIs and their ``(n,)`` chances, the likeliest first."""
-        least = float(self.thresholds.faint if faint else self.thresholds.clear)
-        step, turns = _step(settings, image), settings.rotation // 90
+    def detect(self, image: Image, min_size: float, rotation: int = 0) -> tuple[Array, Array]:
+        """Return ``(n, 2)`` ROIs and their ``(n,)`` probabilities, the likeliest first."""
+        step, turns = min_size / SMALLEST_FACE, rotation // 90
         levels = _pyramid(_shrunk(image, step))
-        finds = self._scan(levels[:1], step, turns, least)
-        return _distinct(finds + self._scan(levels[1:], 2 * step, turns, least))
+        found = self._scan(levels[:1], step, turns) + self._scan(levels[1:], 2 * step, turns)
+        height, width = image.shape[:2]
+        if self.thresholds.close_up and min(height, width) >= min_size:
+            axis = min(height, width) * _CLOSE_UP / regions.FACE_SIZE * (-1j) ** turns
+            found.append(
+                _Detection(complex(width, height) / 2, axis, float(self.thresholds.close_up))
+            )
+        return _distinct(found)
 
-    def _scan(self, levels: list[Array], step: float, turns: int, least: float) -> list[_Find]:
-        """The finds in levels, of which the first is ``step`` times smaller than the image."""
+    def _scan(self, levels: list[Array], step: float, turns: int) -> list[_Detection]:
+        """The detections in levels, of which the first is ``step`` times smaller than the image."""
         if not levels:
             return []
         uprights = [np.rot90(level, -turns) for level in levels] if turns else levels
         sheet, corners = _sheet(uprights)
         cells = self.graph(log_brightness(sheet)[None])[0][0]
+        least = float(self.thresholds.faint)
         rows, columns = np.nonzero(cells[0] > math.log(least / (1 - least)))
-        finds = []
+        found = []
         for row, column, (logit, x, y, octaves) in zip(
             rows.tolist(), columns.tolist(), cells[:, rows, columns].T.tolist(), strict=True
         ):
@@ -86,19 +98,11 @@ class Detector:
             middle = (complex(*levels[index].shape[::-1]) * scale - 1 - 1j) / 2
             back = scale * (-1j) ** turns
             size = SMALLEST_FACE * 2 ** min(max(octaves, -1), 2)
-            chance = 1 / (1 + math.exp(-logit))
-            finds.append(_Find(middle + offset * back, size / regions.FACE_SIZE * back, chance))
-        return finds
-
-
-def _step(settings: Settings, image: Image) -> float:
-    """The image's pixels to one of the finest level."""
-    height, width = image.shape[:2]
-    step = smallest_face(settings, image) / SMALLEST_FACE
-    if width * height / step**2 > _MAX_SEARCHED_PIXELS:
-        least = math.ceil(SMALLEST_FACE * math.sqrt(width * height / _MAX_SEARCHED_PIXELS))
-        raise InputError(f"min_face_size must be at least {least} for {width}x{height} pixels")
-    return step
+            probability = 1 / (1 + math.exp(-logit))
+            found.append(
+                _Detection(middle + offset * back, size / regions.FACE_SIZE * back, probability)
+            )
+        return found
 
 
 def _shrunk(image: Image, step: float) -> Array:
@@ -139,13 +143,13 @@ def _rounded_up(size: int, unit: int) -> int:
     return size + -size % unit
 
 
-def _distinct(finds: list[_Find]) -> tuple[Array, Array]:
-    """Keep the likeliest of each cluster of finds."""
-    sides = [abs(find.axis) * regions.FACE_SIZE for find in finds]
+def _distinct(found: list[_Detection]) -> tuple[Array, Array]:
+    """Keep the likeliest of each cluster of detections."""
+    sides = [abs(each.axis) * regions.FACE_SIZE for each in found]
     boxes = [
-        (find.centre.real - side / 2, find.centre.imag - side / 2, side, side)
-        for find, side in zip(finds, sides, strict=True)
+        (each.centre.real - side / 2, each.centre.imag - side / 2, side, side)
+        for each, side in zip(found, sides, strict=True)
     ]
-    kept = cv2.dnn.NMSBoxes(boxes, [find.chance for find in finds], 0, _SAME_FACE)
-    rows = np.array([finds[index] for index in kept], np.complex64).reshape(-1, 3)
+    kept = cv2.dnn.NMSBoxes(boxes, [each.probability for each in found], 0, _SAME_FACE)
+    rows = np.array([found[index] for index in kept], np.complex64).reshape(-1, 3)
     return rows[:, :2], rows[:, 2].real

@@ -15,6 +15,8 @@ RIGHT_EYE = slice(36, 42)
 LEFT_EYE = slice(42, 48)
 OUTER_LIPS = slice(48, 60)
 INNER_LIPS = slice(60, 68)
+LIPS = slice(48, 68)
+CHIN = slice(7, 10)
 
 EYES = (RIGHT_EYE, LEFT_EYE)
 OPEN_CONTOURS = (JAW, RIGHT_BROW, LEFT_BROW, NOSE_BRIDGE, NOSE_BASE)
@@ -32,7 +34,7 @@ MIRROR = np.r_[
 
 def _part_means() -> Array:
     """The matrix that averages over each part of the face that can move on its own."""
-    parts = (JAW, RIGHT_BROW, LEFT_BROW, slice(27, 36), slice(48, 68))
+    parts = (JAW, RIGHT_BROW, LEFT_BROW, slice(27, 36), LIPS)
     means = np.zeros((POINTS, POINTS), np.float32)
     for part in (*parts, RIGHT_EYE, LEFT_EYE):
         means[part, part] = 1 / (part.stop - part.start)

@@ -1,4 +1,4 @@
-"""Step 6 as Wu and Ji have it: shapes are coded by a Gaussian-binary RBM, and x is that code."""
+"""Wu and Ji's own refinement: shapes are coded by a Gaussian-binary RBM, and x is that code."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,9 +8,10 @@ import numpy as np
 from face_landmarks_ros.core.alignment.cascade import Measurement
 from face_landmarks_ros.core.arrays import Array, as_flat, sigmoid
 from face_landmarks_ros.core.geometry import regions
-from face_landmarks_ros.core.shape_model.rbm import BinaryRbm, State
+from face_landmarks_ros.core.shape_model.chains import Chains, Sampler
+from face_landmarks_ros.core.shape_model.rbm import BinaryRbm
 
-_CHAINS, _SWEEPS = 32, 4
+_CHAINS = 32
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Coder:
     hidden_bias: Array
 
     def encode(self, shapes: Array) -> Array:
-        """The chances of the hidden units for ``(n, 68)`` shapes."""
+        """The probabilities of the hidden units for ``(n, 68)`` shapes."""
         visible = (as_flat(shapes) - self.mean) / self.spread
         return sigmoid(visible @ self.weights + self.hidden_bias)
 
@@ -49,13 +50,15 @@ class CodedRefiner:
     coder: Coder
     rbm: BinaryRbm
 
-    def refine(self, measurement: Measurement) -> Array:
+    def refine(self, measurement: Measurement, chains: list[Chains] | None = None) -> Array:
         """The expected shapes, given the measurements."""
         frames = frames_of(measurement.shapes, self.reference)
         measured = self.coder.encode(regions.to_roi(measurement.shapes, frames))
-        codes = self.rbm.infer(self.rbm.evidence(measured), *self._chains)
+        codes = self._sampler.infer(
+            self.rbm.evidence(measured), chains or [Chains() for _ in frames]
+        )
         return regions.to_image(self.coder.decode(codes), frames)
 
     @cached_property
-    def _chains(self) -> tuple[State, list[State]]:
-        return self.rbm.fixed_chains(_CHAINS, _SWEEPS)
+    def _sampler(self) -> Sampler:
+        return Sampler(self.rbm, _CHAINS)

@@ -7,7 +7,7 @@ So equation 2 gains a quadratic term, and its measurement term weighs each point
          - sum_i precision_i x_i^2 / 2 - |m - A x|^2 / 2
 
 Here m and A are the measured shape and the shape basis, both whitened point by point (see
-``refinement``). Arrays of units are ``(faces, chains, units)``.
+``refinement``). Arrays of units are ``(faces, chains, units)``; see ``chains``.
 """
 
 from abc import ABC, abstractmethod
@@ -82,44 +82,18 @@ class ThreeWay(ABC, Generic[_Evidence]):
             *(rng.logistic(size=(*leading, size)).astype(np.float32) for size in sizes),
         )
 
-    def sweep(self, state: State, evidence: _Evidence, noise: State) -> State:
-        """One Gibbs sweep of algorithm 2: x, then y, then h1 and h2."""
-        x, y = self._sample_shapes(state, evidence, noise)
+    def sweep(self, state: State, evidence: _Evidence, noise: State) -> tuple[State, Array]:
+        """One Gibbs sweep of algorithm 2: x, then y, then h1 and h2. Also returns x's mean."""
+        mean = self.x_mean(state.y, state.h1, state.h2, evidence)
+        x = self._x_sample(mean, evidence, noise.x)
+        y = (self.y_logits(x, state.h1) > noise.y).astype(np.float32)
         h1 = (self.h1_logits(x, y) > noise.h1).astype(np.float32)
-        return State(x, y, h1, (self.h2_logits(x) > noise.h2).astype(np.float32))
-
-    def _sample_shapes(
-        self, state: State, evidence: _Evidence, noise: State
-    ) -> tuple[Array, Array]:
-        x = self._x_sample(self.x_mean(state.y, state.h1, state.h2, evidence), evidence, noise.x)
-        return x, (self.y_logits(x, state.h1) > noise.y).astype(np.float32)
+        return State(x, y, h1, (self.h2_logits(x) > noise.h2).astype(np.float32)), mean
 
     def first_state(self, noise: State) -> State:
         """Random units to start chains from, drawn from the biases alone."""
         pairs = ((self.cy, noise.y), (self.b1, noise.h1), (self.b2, noise.h2))
         return State(noise.x, *((bias > each).astype(np.float32) for bias, each in pairs))
-
-    def fixed_chains(self, chains: int, sweeps: int) -> tuple[State, list[State]]:
-        """A first state and noises to serve every face, so that an image always gives one result.
-
-        Half of the chains get the other half's noise negated, which cancels most of its effect.
-        """
-        rng = np.random.default_rng(0)
-        halves = [self.noise(rng, chains // 2) for _ in range(sweeps + 1)]
-        noises = [State(*(np.concatenate([each, -each]) for each in half)) for half in halves]
-        return self.first_state(noises[0]), noises[1:]
-
-    def infer(self, evidence: _Evidence, state: State, noises: list[State]) -> Array:
-        """Algorithm 2: the ``(faces, k)`` mean of x given m, after one sweep for each noise.
-
-        The chains' conditional means are averaged, which is far steadier than their samples.
-        """
-        for noise in noises[:-1]:
-            state = self.sweep(state, evidence, noise)
-        x, y = self._sample_shapes(state, evidence, noises[-1])
-        means = self.x_mean(y, sigmoid(self.h1_logits(x, y)), sigmoid(self.h2_logits(x)), evidence)
-        mean: Array = means.sum(1) / means.shape[1]
-        return mean
 
 
 class Evidence(NamedTuple):

@@ -1,4 +1,4 @@
-"""Step 6: inferring a shape from the local detectors' measurements."""
+"""Inferring a shape from the local detectors' measurements."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,10 +7,11 @@ import numpy as np
 
 from face_landmarks_ros.core.alignment.cascade import Measurement
 from face_landmarks_ros.core.arrays import Array, as_flat, as_xy
-from face_landmarks_ros.core.shape_model.rbm import Rbm, State
+from face_landmarks_ros.core.shape_model.chains import Chains, Sampler
+from face_landmarks_ros.core.shape_model.rbm import Rbm
 
-# The measurements hold x so tightly that more of either changes nothing on held-out faces.
-_CHAINS, _SWEEPS = 8, 1
+# The measurements hold x so tightly that more change nothing on held-out faces.
+_CHAINS = 8
 _VAGUE = 300  # the precision of a point that counts half towards the detail
 
 
@@ -37,10 +38,10 @@ class Refiner:
         measured = whiten @ as_xy(shapes - self.mean)[..., None]
         return basis, measured.reshape(len(shapes), -1)
 
-    def refine(self, measurement: Measurement) -> Array:
+    def refine(self, measurement: Measurement, chains: list[Chains] | None = None) -> Array:
         """The expected shapes, given the measurements."""
         evidence = self.rbm.evidence(*self.whitened(measurement.shapes, measurement.factors))
-        x = self.rbm.infer(evidence, *self._chains).astype(np.float32, copy=False)
+        x = self._sampler.infer(evidence, chains or [Chains() for _ in measurement.shapes])
         coarse = self.mean + (x @ self.basis.reshape(-1, x.shape[1]).T).view(np.complex64)
         precision = measurement.factors[..., 0] * measurement.factors[..., 2]
         rest = (measurement.shapes - coarse) * (precision / (precision + _VAGUE))
@@ -56,5 +57,5 @@ class Refiner:
         return spread
 
     @cached_property
-    def _chains(self) -> tuple[State, list[State]]:
-        return self.rbm.fixed_chains(_CHAINS, _SWEEPS)
+    def _sampler(self) -> Sampler:
+        return Sampler(self.rbm, _CHAINS)

@@ -6,13 +6,13 @@ import numpy as np
 from tqdm import tqdm
 
 from face_landmarks_ros.core.alignment.cascade import Cascade
-from face_landmarks_ros.core.alignment.newcomers import fit_new
+from face_landmarks_ros.core.alignment.fitter import Fitter
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.geometry import markup, regions
 from face_landmarks_ros.core.model_folder import Models
 from face_landmarks_ros.core.settings import Settings
 from face_landmarks_ros.training.data.dataset import Data, Photo, Portrait, Scene
-from face_landmarks_ros.training.estimators.trials import detections_in, eager_detector
+from face_landmarks_ros.training.estimators.detections import detections_in, eager_detector
 
 # A label is the mean of the fits in these changes of the aligned ROI, and in their mirrors.
 _VIEWS = np.array([(0.02, 0.94), (-0.02j, 1.0), (0.02j, 0.97 + 0.1j), (-0.02, 0.97 - 0.1j)])
@@ -47,15 +47,16 @@ def taught(models: Models, data: Data, *, faces: bool) -> Data:
 
 def _label(models: Models, portrait: Portrait, style: int) -> Photo | None:
     image = portrait.image
-    rois, _ = models.detector.find(image, Settings(min_face_size=min(image.shape[:2]) // 4))
+    rois, _ = models.detector.detect(image, min(image.shape[:2]) / 4)
     if not len(rois):
         return None
     central = np.abs(rois[:, 0] - complex(*image.shape[1::-1]) / 2).argmin()
-    (fit,) = fit_new(models, Settings(), image, rois[central, None], least_score=0)
-    if fit is None or fit.score < _SURELY_A_FACE:
+    fitter = Fitter(models, Settings())
+    ((fit, _, confidence, _),) = fitter.refine(fitter.multi_start(image, rois[central, None], 5, 0))
+    if fit.score < _SURELY_A_FACE:
         return None
-    shape = _consensus(models.cascade, image, fit.roi)
-    sure = fit.confidence > _SURE_POINT
+    shape = _consensus(models.cascade, image, fit.aligned_roi)
+    sure = confidence > _SURE_POINT
     for eye, opening in zip(markup.EYES, markup.eye_openings(shape), strict=True):
         sure[eye] &= opening > _NARROW_EYE
     return Photo(image, shape, sure, portrait.weight, style, "", None, None)
@@ -65,6 +66,6 @@ def _consensus(cascade: Cascade, image: Array, level: Array) -> Array:
     rois = regions.make_rois(level[0] + level[1] * _VIEWS[:, 0], level[1] * _VIEWS[:, 1])
     crops = cascade.crops(image, rois)
     maps = cascade.maps(np.concatenate([crops, crops[..., ::-1]]))
-    plain, mirror = np.split(cascade.measure(maps, cascade.regress_frontal(maps)).shapes, 2)
+    plain, mirror = np.split(cascade.measure(maps, cascade.regress_frontal(maps))[0].shapes, 2)
     shape: Array = regions.to_image((plain + markup.mirrored(mirror)) / 2, rois).mean(0)
     return shape

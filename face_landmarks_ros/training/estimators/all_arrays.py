@@ -1,75 +1,110 @@
 """Learning the NumPy models from what the exported graphs do."""
 
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from face_landmarks_ros.core import model_folder
 from face_landmarks_ros.core.alignment.cascade import Cascade, Starts
+from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.detection.detector import Detector
 from face_landmarks_ros.core.geometry import regions
 from face_landmarks_ros.core.graphs import Graph
+from face_landmarks_ros.core.model_folder import Models, Plan
 from face_landmarks_ros.training.data.augment import Augmenter
 from face_landmarks_ros.training.data.dataset import Split
 from face_landmarks_ros.training.data.shapes import with_mirrors
 from face_landmarks_ros.training.estimators import trials
+from face_landmarks_ros.training.estimators.calibration import (
+    NO_LIMITS,
+    UNCALIBRATED,
+    learn_calibration,
+    learn_limits,
+)
+from face_landmarks_ros.training.estimators.detections import choose_thresholds, try_scenes
 from face_landmarks_ros.training.estimators.head_pose import learn_head
 from face_landmarks_ros.training.estimators.pose_dbm import learn_prior
-from face_landmarks_ros.training.estimators.ranking import learn_calibration, learn_ranker
+from face_landmarks_ros.training.estimators.ranking import learn_ranker
 from face_landmarks_ros.training.estimators.refinement import learn_refiner, refined
 from face_landmarks_ros.training.estimators.reidentification import learn_embedder
 from face_landmarks_ros.training.recipe import Recipe
 
+_CASCADES_SHARES = np.array([0, 0.2, 0.35, 0.5], np.float32)
+
 
 def learn_arrays(
-    files: dict[str, bytes], starts: Starts, split: Split, recipe: Recipe
+    files: dict[str, bytes], starts: Starts, plan: Plan, split: Split, recipe: Recipe
 ) -> tuple[dict[str, Any], dict[str, float]]:
     """The records of a model folder by name, and their errors on held-out faces."""
     graphs = {name: Graph(data) for name, data in files.items()}
     cascade = model_folder.make_cascade(graphs, starts)
     training, held_out, reference = split.training, split.held_out, split.reference
     augment = Augmenter(np.random.default_rng(recipe.seed), training.backgrounds)
-    unseen = held_out.scenes + held_out.backgrounds
-    thresholds = trials.choose_thresholds(graphs["detector.onnx"], unseen, recipe.faint_finds)
+    views = partial(trials.views, held_out, reference, augment)
+    thresholds = choose_thresholds(graphs["detector.onnx"], held_out, recipe.faint_finds)
     detector = Detector(graphs["detector.onnx"], thresholds)
-    early, late, level = _try_faces(cascade, detector, split, augment, recipe.views)
-    # False detections are rare, so those in the fitted scenes are wanted too.
-    scenes = (unseen + training.backgrounds + training.scenes)[: recipe.scored_scenes]
-    finds = trials.try_scenes(cascade, detector, scenes)
+    early, late, aligned = _try_faces(cascade, detector, views(recipe.views), augment)
+    # False detections are rare, so those in the training scenes are wanted too.
+    scenes = held_out.scenes + held_out.backgrounds + training.backgrounds + training.scenes
+    detections = try_scenes(cascade, detector, scenes[: recipe.scored_scenes])
 
     shapes = with_mirrors(np.array([photo.shape for photo in training.photos]))
     epochs = recipe.shape_model_epochs
     prior = learn_prior(regions.normalised(shapes, reference)[0], augment.rng, epochs)
-    ranker = learn_ranker(early, late, level, finds, prior, reference)
-    refiner = learn_refiner(training.photos, level, reference, augment, recipe)
-    final = refined(refiner, level) if refiner else level.measured
+    ranker = learn_ranker(early, late, aligned, detections, prior, reference)
+
+    def error(shapes: Array) -> float:
+        return round(100 * float(np.average(aligned.errors(shapes), weights=aligned.weight)), 3)
+
+    shares = _CASCADES_SHARES[: None if cascade.stages else 1]
+    share = min(shares, key=lambda each: error(aligned.measurement(each).shapes))
+    plan, measurement = replace(plan, cascades_share=share), aligned.measurement(share)
+    refiner = learn_refiner(training.photos, aligned, share, reference, augment, recipe)
+    embedder = learn_embedder(training.photos, cascade, augment)
+    head = learn_head(training.photos, cascade, augment)
+    models = Models(
+        plan=plan,
+        detector=detector,
+        cascade=cascade,
+        ranker=ranker,
+        refiner=refiner,
+        calibration=UNCALIBRATED,
+        limits=NO_LIMITS,
+        embedder=embedder,
+        head=head,
+    )
+    limits = learn_limits(models, views(max(1, recipe.views // 2)), held_out.photos, augment)
     records = {
+        "plan": plan,
         "thresholds": thresholds,
         "starts": starts,
         "ranker": ranker,
         "refiner": refiner,
-        "calibration": learn_calibration(level, final, ranker, reference),
-        "likeness": learn_embedder(training.photos, cascade, augment),
-        "head": learn_head(training.photos, cascade, augment),
+        "limits": limits,
+        "calibration": learn_calibration(
+            replace(models, limits=limits), views(recipe.views), augment
+        ),
+        "embedder": embedder,
+        "head": head,
     }
-    errors = {"measured": level.errors(level.measured), "refined": level.errors(final)}
-    figures = {
-        f"{name}_error_percent_of_face_size": round(
-            100 * float(np.average(each, weights=level.weight)), 3
-        )
-        for name, each in errors.items()
+    final = refined(refiner, measurement) if refiner else measurement.shapes
+    return records, {
+        "measured_error_percent_of_face_size": error(aligned.measured),
+        "refined_error_percent_of_face_size": error(final),
     }
-    return records, figures
 
 
 def _try_faces(
-    cascade: Cascade, detector: Detector, split: Split, augment: Augmenter, views: int
+    cascade: Cascade, detector: Detector, views: Iterable[trials.View], augment: Augmenter
 ) -> list[trials.Trials]:
     rows = [
         (
-            *trials.try_starts(cascade, detector, view, augment),
+            *trials.try_starts(cascade, view, trials.detected_roi(detector, view, augment)),
             trials.try_aligned(cascade, view, augment),
         )
-        for view in trials.views(split.held_out, split.reference, augment, views)
+        for view in views
     ]
     return [trials.joined(list(column)) for column in zip(*rows, strict=True)]

@@ -103,7 +103,7 @@ def learn_rbm(
             evidence, measured = data.evidence(rbm, rows), data.measured[rows]
             state = State(*(units[rows] for units in chains))
             for _ in range(3):  # step c
-                state = rbm.sweep(state, evidence, rbm.noise(rng, len(rows), 1))
+                state, _ = rbm.sweep(state, evidence, rbm.noise(rng, len(rows), 1))
             for units, new in zip(chains, state, strict=True):
                 units[rows] = new
             wanted = energy_slopes(rbm, data_expectation(rbm, data.x[rows], data.y[rows]), measured)

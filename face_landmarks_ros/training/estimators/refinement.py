@@ -26,8 +26,8 @@ _X = 32
 _DETAILS, _HALF_KEPT = 80, 50
 # y codes each main axis of the frontal shape by which of these quantiles it exceeds.
 _Y_AXES, _Y_QUANTILES = 10, (0.2, 0.5, 0.8)
-_TRUSTS = (0.35, 0.5, 0.7, 1.0, 1.4, 2.0, 2.8)
-_FREEDOMS = (0, 3e-5, 1e-4, 3e-4)
+_TRUSTS = (0.5, 1.0, 1.4, 2.0, 2.8)
+_FREEDOMS = (0, 1e-4, 3e-4, 1e-3)
 _BASES = 48
 # Photos hardly show winks, so a model of them would tie the lids together. Each lid is therefore
 # moved at random, by about this many times its opening.
@@ -35,7 +35,12 @@ _LID_FREEDOM = 1.3
 
 
 def learn_refiner(
-    photos: list[Photo], level: Trials, reference: Array, augment: Augmenter, recipe: Recipe
+    photos: list[Photo],
+    aligned: Trials,
+    share: Array,
+    reference: Array,
+    augment: Augmenter,
+    recipe: Recipe,
 ) -> Refiner | CodedRefiner | None:
     """Learn shapes from the photos, and how far to trust measurements from held-out trials."""
     rng, kind = augment.rng, recipe.shape_model.x
@@ -44,7 +49,7 @@ def learn_refiner(
     lid_freedom = _LID_FREEDOM if recipe.landmarks else 0  # only those networks are taught winks
     shapes, frontal = _examples(photos, reference, augment, lid_freedom)
     if kind == "binary":
-        return learn_coded_refiner(shapes, frontal, level, reference, recipe, rng)
+        return learn_coded_refiner(shapes, frontal, aligned, reference, recipe, rng)
     mean, axes, spreads = principal_axes(as_flat(shapes), _DETAILS)
     detail = axes[:, _X:] / np.sqrt(1 + (spreads[_HALF_KEPT] / spreads[_X:]) ** 4)
     axes, spreads = axes[:, :_X], spreads[:_X]
@@ -52,8 +57,8 @@ def learn_refiner(
     own = aligned_shapes(
         np.array([photo.shape for photo in photos if not photo.labellers]), reference
     )
-    habit = as_flat(own).mean(0) - mean
-    mean = mean + habit - axes @ (habit @ axes)
+    bias = as_flat(own).mean(0) - mean
+    mean = mean + bias - axes @ (bias @ axes)
     x = (as_flat(shapes) - mean) @ axes / spreads
     y = _code(frontal, reference)
     rbm = Rbm(
@@ -61,12 +66,14 @@ def learn_refiner(
     )
     basis = (axes * spreads).reshape(markup.POINTS, 2, _X)
     one = np.ones(1, np.float32)
-    refiner = _tuned(Refiner(mean.view(np.complex64), basis, detail, one, 0 * one, rbm), level)
+    refiner = _tuned(
+        Refiner(mean.view(np.complex64), basis, detail, one, 0 * one, rbm), aligned, share
+    )
 
     # The networks have memorised these photos, so their measurements of them are too good. Each
     # shape gets errors as uncertain as an unseen face's, or more so, which teaches the whole
     # distribution of shapes and not only its fine detail.
-    factors = level.factors[rng.integers(len(level.factors), size=_BASES)]
+    factors = aligned.factors[rng.integers(len(aligned.factors), size=_BASES)]
     looser = 10 ** rng.uniform(-1.5, 0, (_BASES, 1, 1)).astype(np.float32)
     bases, _ = refiner.whitened(shapes[:1].repeat(_BASES, 0), factors * looser)
     index = rng.integers(_BASES, size=len(x))
@@ -74,21 +81,22 @@ def learn_refiner(
     for number, whitened in enumerate(bases):
         measured[index == number] += x[index == number] @ whitened.T
     learn_rbm(rbm, RbmData(x, y, measured, index, bases), rng, recipe.shape_model_epochs)
-    return _tuned(refiner, level)
+    return _tuned(refiner, aligned, share)
 
 
-def refined(refiner: Refiner | CodedRefiner, trials: Trials) -> Array:
-    """The trials' shapes after one round of refinement."""
-    batches = (slice(first, first + 256) for first in range(0, len(trials.weight), 256))
+def refined(refiner: Refiner | CodedRefiner, measurement: Measurement) -> Array:
+    """The shapes after one round of refinement."""
+    batches = (slice(first, first + 256) for first in range(0, len(measurement.shapes), 256))
     return np.concatenate(
-        [refiner.refine(Measurement(*(each[rows] for each in trials[:3]))) for rows in batches]
+        [refiner.refine(Measurement(*(each[rows] for each in measurement))) for rows in batches]
     )
 
 
-def _tuned(refiner: Refiner, level: Trials) -> Refiner:
+def _tuned(refiner: Refiner, trials: Trials, share: Array) -> Refiner:
+    measurement = trials.measurement(share)
     pairs = np.array(list(itertools.product(_TRUSTS, _FREEDOMS)), np.float32)[..., None]
     options = (replace(refiner, trust=trust, freedom=freedom) for trust, freedom in pairs)
-    return min(options, key=lambda each: level.errors(refined(each, level)) @ level.weight)
+    return min(options, key=lambda each: trials.errors(refined(each, measurement)) @ trials.weight)
 
 
 def _examples(
@@ -99,9 +107,9 @@ def _examples(
     pairs = []
     for photo in photos:
         points = frontal_points(photo)
-        level = regions.aligned_rois(photo.shape, reference)
+        aligned = regions.aligned_rois(photo.shape, reference)
         for _ in range(augment.rng.poisson(3 * photo.weight) + 1):
-            shape = regions.to_roi(photo.shape, augment.jittered(level, TRACKED))
+            shape = regions.to_roi(photo.shape, augment.jittered(aligned, TRACKED))
             frontal = unknown if points is None else as_complex(points[:, :2])
             for eye in (markup.RIGHT_EYE, markup.LEFT_EYE):
                 lower_lid(shape[eye], augment.rng.normal(0, lid_freedom))

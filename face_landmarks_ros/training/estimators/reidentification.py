@@ -7,7 +7,7 @@ from scipy.linalg import eigh
 from face_landmarks_ros.core.alignment.cascade import Cascade
 from face_landmarks_ros.core.arrays import Array, as_xy
 from face_landmarks_ros.core.geometry import markup, regions
-from face_landmarks_ros.core.tracking.reidentification import Embedder, texture
+from face_landmarks_ros.core.tracking.reidentification import Embedder, patterns, texture
 from face_landmarks_ros.training.data.augment import Augmenter
 from face_landmarks_ros.training.data.dataset import Photo
 from face_landmarks_ros.training.estimators.trials import STEADY
@@ -24,13 +24,14 @@ def learn_embedder(photos: list[Photo], cascade: Cascade, augment: Augmenter) ->
     pairs = []
     for index in rng.permutation(len(photos))[:_MAX_PHOTOS]:
         photo = photos[index]
-        level = regions.aligned_rois(photo.shape, cascade.starts.reference)
-        rois = np.array([augment.jittered(level, STEADY) for _ in range(2)])
+        aligned = regions.aligned_rois(photo.shape, cascade.starts.reference)
+        rois = np.array([augment.jittered(aligned, STEADY) for _ in range(2)])
         crops = [augment.degraded(crop, softest=6) for crop in cascade.crops(photo.image, rois)]
         slide = rng.normal(0, _SLIDE, (2, markup.POINTS, 2)) @ [1, 1j]
         shapes = regions.to_roi(photo.shape, rois) + slide
         pairs.append([texture(*view, mesh) for view in zip(crops, shapes, strict=True)])
-    first, second = np.moveaxis(np.array(pairs), 0, 2)
+    views: Array = np.moveaxis(np.array(pairs), 0, 2)
+    first, second = (patterns(each, np.ones(mesh.shape[:2])) for each in views)
     return Embedder(mesh, first.mean(1), np.array(list(map(_directions, first, second))))
 
 

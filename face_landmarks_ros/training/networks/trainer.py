@@ -31,8 +31,8 @@ from face_landmarks_ros.training.networks.weights import Origin
 from face_landmarks_ros.training.papers import hog_cascade, learn_patches, patch_net
 from face_landmarks_ros.training.recipe import HogCascade, PatchDetectors, Recipe, Schedule
 
-_MULTI_POSE_PLAN = replace(DEFAULT_PLAN, levels=np.array(False))
-_WU_JI_PLAN = Plan(np.array(True), np.array(10), np.array(0.004), np.array(0))
+_MULTI_POSE_PLAN = replace(DEFAULT_PLAN, realigns=np.array(False))
+_WU_JI_PLAN = Plan(np.array(True), np.array(10), np.array(0))
 
 
 @dataclass

@@ -18,14 +18,14 @@ _X_UNITS, _Y_UNITS = 300, 100
 def learn_coded_refiner(
     shapes: Array,
     frontal: Array,
-    level: Trials,
+    aligned: Trials,
     reference: Array,
     recipe: Recipe,
     rng: np.random.Generator,
 ) -> CodedRefiner:
     """Learn from shapes and their frontal forms, measured with the errors of held-out trials."""
     epochs = recipe.shape_model_epochs
-    errors = (level.measured - level.truth)[rng.integers(len(level.truth), size=len(shapes))]
+    errors = (aligned.measured - aligned.truth)[rng.integers(len(aligned.truth), size=len(shapes))]
     # Half of the trials are of spoiled pictures, so smaller errors are wanted too.
     measured = shapes + errors * rng.uniform(0.3, 1, (len(shapes), 1))
     frames = frames_of(measured, reference)

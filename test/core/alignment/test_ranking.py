@@ -3,7 +3,6 @@ import itertools
 import numpy as np
 import pytest
 
-from face_landmarks_ros.core.alignment.ranking import Ranks
 from face_landmarks_ros.core.geometry.regions import normalised
 from face_landmarks_ros.core.shape_model.pose_dbm import FrontRbm
 
@@ -27,21 +26,31 @@ def test_an_impossible_shape_deviates_far_more_than_a_face(landmarker):
     assert impossible > 3 * max(faces)
 
 
-def test_the_second_level_decides_only_between_close_candidates(landmarker):
-    first, second = np.array([[0.020, 0.021], [0.02, 0.08]]), np.array([[0.03, 0.01], [0.03, 0.01]])
-    decided = landmarker.models.ranker.deciding_appearance(Ranks(first, second, 0 * first, first))
-    assert decided.tolist() == [[0.03, 0.01], [0.02, 0.08]]
+@pytest.mark.parametrize(
+    ("rival", "finished", "psi", "order"),
+    [
+        (0.021, {0, 1}, [0.03, 0.01], [1, 0]),
+        (0.08, {0, 1}, [0.02, 0.08], [0, 1]),
+        (0.021, {0}, [0.02, 0.021], [0, 1]),
+    ],
+)
+def test_the_second_level_decides_only_between_close_finalists(
+    landmarker, rival, finished, psi, order
+):
+    ranks = np.array([[0.02, 0.03, 0], [rival, 0.01, 0]])
+    decided, ordered = landmarker.models.ranker.order(ranks, finished)
+    assert (decided.tolist(), ordered) == (psi, order)
 
 
 def test_refinement_overrules_an_unsure_point_and_keeps_a_sure_one(landmarker, astronaut):
     models = landmarker.models
     maps = models.cascade.maps(models.cascade.crops(astronaut.image, astronaut.roi[None]))
-    measurement = models.cascade.measure(maps, models.cascade.regress_frontal(maps))
+    measurement, _ = models.cascade.measure(maps, models.cascade.regress_frontal(maps))
     before = models.refiner.refine(measurement)[0, 8]
     measurement.shapes[0, 8] += 0.2
     moves = []
-    for root in (1, 2000):
-        measurement.factors[0, 8] = (root, 0, root)
+    for factor in (1, 2000):
+        measurement.factors[0, 8] = (factor, 0, factor)
         moves.append(abs(models.refiner.refine(measurement)[0, 8] - before))
     assert moves[0] < 0.02
     assert moves[1] > 0.17

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from face_landmarks_ros.core.arrays import sigmoid
+from face_landmarks_ros.core.shape_model.chains import Chains, Sampler
 from face_landmarks_ros.core.shape_model.rbm import BinaryRbm, Rbm
 
 learning = pytest.importorskip("face_landmarks_ros.training.estimators.rbm")
@@ -69,10 +70,21 @@ def test_the_conditional_of_x_is_exact(state):
     assert EVIDENCE.root[0].T @ EVIDENCE.root[0] == pytest.approx(covariance, abs=1e-5)
 
 
+def after_frames(rbm, evidence, frames):
+    sampler, chains = Sampler(rbm, 20000), [Chains()]
+    return [sampler.infer(evidence, chains) for _ in range(frames)][-1]
+
+
+def test_new_chains_make_several_sweeps_and_kept_ones_one_each():
+    sampler, alone, together = Sampler(RBM, 8), Chains(), [Chains(), Chains()]
+    pair = RBM.evidence(np.array([BASIS] * 2), np.array([-MEASURED, MEASURED]))
+    for frame in range(3):
+        assert sampler.infer(pair, together)[1:] == pytest.approx(sampler.infer(EVIDENCE, [alone]))
+        assert alone.sweeps == 4 + frame
+
+
 def test_gibbs_sampling_finds_the_exact_posterior_mean():
-    rng = np.random.default_rng(0)
-    noises = [RBM.noise(rng, 20000) for _ in range(20)]
-    inferred = RBM.infer(EVIDENCE, RBM.first_state(noises[0]), noises[1:])
+    inferred = after_frames(RBM, EVIDENCE, 20)
     assert inferred[0] == pytest.approx(np.average(GRID, 0, joint(RBM).sum(1)), abs=0.01)
 
 
@@ -114,7 +126,7 @@ def test_the_chains_estimate_the_gradient_of_the_partition_function():
     rng = np.random.default_rng(0)
     state = RBM.first_state(RBM.noise(rng, 1, 100_000))
     for _ in range(20):
-        state = RBM.sweep(state, EVIDENCE, RBM.noise(rng, 1, 100_000))
+        state, _ = RBM.sweep(state, EVIDENCE, RBM.noise(rng, 1, 100_000))
     assert_close(learning.energy_slopes(RBM, state, MEASURED), exact, 0.015)
 
 
@@ -150,5 +162,5 @@ def test_the_papers_binary_model_infers_its_exact_posterior_mean():
     x = np.array(list(itertools.product([0.0, 1.0], repeat=2)))
     quadratic = x**2 @ RBM.precision + ((MEASURED - x @ BASIS.T) ** 2).sum(-1)
     weights = weight(RBM, x[:, None], *HIDDEN).sum(1) * np.exp(quadratic / 2 + x @ (m @ rbm.w1))
-    inferred = rbm.infer(rbm.evidence(m[None]), *rbm.fixed_chains(20000, 20))
+    inferred = after_frames(rbm, rbm.evidence(m[None]), 20)
     assert inferred[0] == pytest.approx(np.average(x, 0, weights), abs=0.01)

@@ -1,7 +1,10 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scenes import apart, scene, shape_of
 
 from face_landmarks_ros import InputError, Tracker
@@ -27,7 +30,7 @@ def still(astronaut):
 def test_a_tracked_face_needs_one_candidate_and_does_not_drift(landmarker, still):
     tracker = Tracker()
     faces = [tracker.update(still, number / 30)[0] for number in range(100)]
-    assert [len(face.candidates) for face in faces] == [3] + [1] * 99
+    assert [len(face.candidates) for face in faces] == [1] * 100
     assert apart(faces[-1].points, faces[50].points) < 0.1
     (single,) = landmarker.detect(still)
     assert apart(faces[-1].points, single.points) < 0.01 * markup.eye_distance(shape_of(single))
@@ -59,15 +62,96 @@ def test_a_new_face_appears_within_three_tenths_of_a_second(astronaut, rate, cen
         assert len(ids_of(frames, 10 * before + np.arange(20) / rate, tracker)[-1]) == 1
 
 
-@pytest.mark.parametrize("rate", [3, 15, 30])
-@pytest.mark.parametrize("roll", [0, -55, 55])
-def test_an_unlikely_find_is_tried_before_the_next_search(astronaut, monkeypatch, rate, roll):
-    monkeypatch.setattr("face_landmarks_ros.core.detection.scout._LIKELY", 2)
-    searched = math.ceil(0.25 * rate)
-    frames = [clips.blank()] + [scene((astronaut, MIDDLE, 120, roll))] * (2 * searched - 1)
-    ids = ids_of(frames, np.arange(len(frames)) / rate)
-    assert ids[-1] == [0]
-    assert ids[searched] == ([0] if searched == 1 else [])
+@pytest.mark.parametrize(("size", "roll"), [(120, -55), (120, 55), (540, 0)])
+def test_a_stream_finds_what_a_photo_does(landmarker, astronaut, size, roll):
+    frame = scene((astronaut, MIDDLE, size, roll))
+    assert len(landmarker.detect(frame)) == 1
+    assert ids_of([frame] * 6)[-1] == [0]
+
+
+@pytest.mark.parametrize("rate", [15, 30])
+@pytest.mark.parametrize("period", [2, 3, 4])
+def test_the_search_cannot_lock_to_a_flicker(still, rate, period):
+    for phase in range(period):
+        lit = [n > 0 and n % period == phase for n in range(3 * rate)]
+        ids = ids_of([still if on else still // 100 for on in lit], np.arange(len(lit)) / rate)
+        assert [each for each, on in zip(ids, lit, strict=True) if on][-3:] == [[0]] * 3
+
+
+def test_a_face_that_jumps_is_searched_for_in_the_same_frame(astronaut, still):
+    jumped = scene((astronaut, MIDDLE + 190, 160))
+    assert ids_of([still, jumped], [0, 0.2]) == [[0], [0]]
+
+
+def test_a_fast_face_is_followed_by_its_velocity_without_a_search(astronaut, monkeypatch):
+    tracker, places = Tracker(max_faces=1), 60 + np.cumsum(np.minimum(np.arange(14) * 5, 45))
+    tracker.update(scene((astronaut, 60 + 240j, 60)), 0)
+    monkeypatch.setattr(tracker.models.detector, "detect", lambda *_: pytest.fail("searched"))
+    frames = [scene((astronaut, x + 240j, 60)) for x in places]
+    assert ids_of(frames, np.arange(1, 15) / 30, tracker) == [[0]] * 14
+
+
+def test_a_face_that_is_off_centre_in_its_roi_is_fitted_again(astronaut, still):
+    tracker, moved = Tracker(smoothing=0), scene((astronaut, MIDDLE + 30, 160, 25))
+    tracker.update(still, 0)
+    assert len(tracker.update(moved, 0.2)) == 1
+    assert tracker._tracks[0].last.fit.misalignment < 0.1
+
+
+def test_twins_keep_their_ids_by_their_motion(astronaut):
+    tracker, pairs = Tracker(), set()
+    for step in range(8):
+        twins = ((astronaut, 200 + 240j + 9 * step, 80), (astronaut, 330 + 240j + 9 * step, 70))
+        left, right = sorted(tracker.update(scene(*twins), step / 5), key=lambda face: face.box[0])
+        pairs.add((left.id, right.id))
+    assert len(pairs) == 1
+
+
+def test_a_face_far_from_a_lost_twin_gets_an_id_of_its_own(astronaut):
+    here, there = (scene((astronaut, x + 240j, 50)) for x in (60, 580))
+    assert ids_of([here] + [there] * 6) == [[0]] + [[1]] * 6
+
+
+def scoring(tracker, score):
+    """Makes every fit get one score."""
+    ranker = tracker.models.ranker
+    bias = np.float32([*ranker.bias[:2], math.log(score / (1 - score))])
+    ranker = replace(ranker, weights=ranker.weights * np.float32([1, 1, 0]), bias=bias)
+    tracker.models = replace(tracker.models, ranker=ranker)
+    return tracker
+
+
+def test_a_tracked_face_is_kept_at_a_score_that_a_new_one_could_not_start_with(still):
+    tracker = Tracker(max_faces=1)
+    assert ids_of([still], [0], tracker) == [[0]]
+    assert ids_of([still], [0.03], scoring(tracker, 0.4)) == [[0]]
+    assert ids_of([still], [0.06], scoring(tracker, 0.1)) == [[]]
+    assert ids_of([still] * 6, None, scoring(Tracker(), 0.4)) == [[]] * 6
+
+
+def test_a_doubtful_face_must_last_to_be_reported(still):
+    tracker = scoring(Tracker(min_score=0.5, max_faces=1), 0.55)
+    assert ids_of([still] * 6, None, tracker) == [[]] * 4 + [[0]] * 2
+
+
+def test_a_tentative_track_that_does_not_last_is_dropped(still):
+    tracker = scoring(Tracker(min_score=0.5, max_faces=1, detect_interval=10), 0.55)
+    tracker.update(still, 0)
+    ids_of([still] * 6, np.arange(1, 7) / 30, scoring(tracker, 0.4))
+    assert not tracker._tracks
+
+
+def test_a_track_keeps_its_gibbs_chains_and_sweeps_once_a_frame(still):
+    tracker = Tracker()
+    ids_of([still] * 10, None, tracker)
+    assert tracker._tracks[0].chains.sweeps == 4 + 9
+
+
+def test_too_small_a_min_face_size_is_refused_in_every_frame(still):
+    tracker = Tracker(min_face_size=1)
+    for number in range(10):
+        with pytest.raises(InputError, match="min_face_size must be at least 2"):
+            tracker.update(still, number / 30)
 
 
 def test_a_face_that_walks_out_of_view_stops_being_reported(astronaut):
@@ -129,3 +213,31 @@ def test_any_run_of_frames_and_stamps_gives_finite_faces_with_distinct_ids(astro
         assert all(np.isfinite(np.c_[face.points, face.pose.points]).all() for face in faces)
         found += len(faces)
     assert found > 20
+
+
+SEATS = [55 + 60j, 265 + 60j, 160 + 180j]
+STEPS = st.tuples(
+    st.sets(st.integers(0, 2)), st.sampled_from([1 / 30, 0.1, 0.3, 0.7, 0, -5]), st.integers(1, 4)
+)
+
+
+@given(st.lists(STEPS, min_size=2, max_size=6))
+def test_people_who_come_and_go_are_reported_only_where_they_are(astronaut, steps):
+    """And when nobody has left for a while, every person is reported."""
+    tracker, stamp, gone, last_ids = Tracker(memory=0), 0.0, set(), {}
+    for present, seconds, frames in [*steps, (steps[-1][0], 0.3, 2)]:
+        frame = scene(*((astronaut, SEATS[seat], 60) for seat in present), size=(320, 240))
+        for _ in range(frames):
+            stamp += seconds
+            faces = tracker.update(frame, stamp)
+            ids = [face.id for face in faces]
+            seats = [np.abs(np.subtract(SEATS, shape_of(face).mean())).argmin() for face in faces]
+            assert ids == sorted(set(ids))
+            assert len(set(seats)) == len(seats)
+            assert present >= set(seats) >= present & last_ids.keys()
+            now = dict(zip(seats, ids, strict=True))
+            assert all(now[seat] == last_ids[seat] for seat in present & last_ids.keys())
+            assert gone.isdisjoint(ids)
+            gone |= set(last_ids.values()) - set(ids)
+            last_ids = now
+    assert last_ids.keys() == present

@@ -1,0 +1,175 @@
+"""The Fit step: crop, cascade, measure, rank and refine, for a batch of faces at a time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from face_landmarks_ros.core.alignment.cascade import EARLY_STAGES, Measurement, select
+from face_landmarks_ros.core.alignment.confidence import confidence_features
+from face_landmarks_ros.core.alignment.fit import Fit
+from face_landmarks_ros.core.alignment.ranking import FINALISTS
+from face_landmarks_ros.core.arrays import Array, as_xy, sigmoid
+from face_landmarks_ros.core.face import Candidate
+from face_landmarks_ros.core.geometry import regions
+from face_landmarks_ros.core.geometry.pixels import Image
+from face_landmarks_ros.core.model_folder import Models
+from face_landmarks_ros.core.settings import Settings
+from face_landmarks_ros.core.shape_model.chains import Chains
+
+# This many crops go through the graphs at a time, which bounds the memory and suits the cache.
+_BATCH = 4
+# A tracked face is fitted again if its ROI proves this far off, in half-sides.
+_MISALIGNED = 0.16
+# Two fits of one face agree if their points are this near, in half-sides.
+_AGREEING = 0.03
+
+
+class Refined(NamedTuple):
+    """A fit's final points."""
+
+    fit: Fit
+    shape: Array  # (68,) in the image
+    confidence: Array
+    visibility: Array
+
+
+@dataclass(frozen=True)
+class Fitter:
+    """Runs the models on ROIs."""
+
+    models: Models
+    settings: Settings
+
+    def follow(self, image: Image, rois: Array) -> list[Fit]:
+        """Fit faces whose aligned ROIs are roughly known, from the frontal start alone."""
+        fits = self._frontal(image, rois)
+        for row, fit in enumerate(fits):
+            if fit.misalignment > _MISALIGNED and fit.score >= self.models.limits.hopeless:
+                (fits[row],) = self._frontal(image, fit.aligned_roi[None])
+        return [self._winner([fit], [fit.appearance]) for fit in fits]
+
+    def multi_start(self, image: Image, rois: Array, starts: int, hopeless: float) -> list[Fit]:
+        """Fit faces of unknown pose: from the frontal start, and from more if that leaves a doubt.
+
+        A candidate that scores under ``hopeless`` gets no more work.
+        """
+        return [
+            self._best_start(image, fit, starts, hopeless) for fit in self._frontal(image, rois)
+        ]
+
+    def refine(
+        self,
+        fits: list[Fit],
+        with_memory: list[Measurement] | None = None,
+        chains: list[Chains] | None = None,
+    ) -> list[Refined]:
+        """Infer the fits' shapes. Tracks give their own measurements and Gibbs chains."""
+        if not fits:
+            return []
+        refiner, measured = self.models.refiner, Measurement.joined([f.measurement for f in fits])
+        shapes = measured.shapes
+        if self.settings.refine:
+            evidence = Measurement.joined(with_memory) if with_memory else measured
+            shapes = refiner.refine(evidence, chains) if refiner else evidence.shapes
+        appearance, score = np.array([(fit.appearance, fit.score) for fit in fits], np.float32).T
+        features = confidence_features(shapes, measured.factors, appearance)
+        confidence = self.models.calibration.confidence(features) * score[:, None]
+        visibility = sigmoid(measured.visibility) if measured.visibility.size else confidence.copy()
+        shapes = regions.to_image(shapes, np.array([fit.roi for fit in fits]))
+        return list(map(Refined, fits, shapes, confidence, visibility))
+
+    def _best_start(self, image: Image, frontal: Fit, count: int, hopeless: float) -> Fit:
+        """Early elimination: only the two candidates that rank best are ever finished."""
+        fits, finished = [frontal], set[int]()
+
+        def finish(rows: list[int]) -> None:
+            for row in rows:
+                fits[row] = self.finished(image, fits[row])
+            finished.update(rows)
+
+        finish([0] if frontal.score >= hopeless else [])
+        others = self.models.cascade.starts.first(count)[1:]
+        if len(others) and fits[0].score < self.models.limits.convincing:
+            fits += self.launch(image, frontal.roi, others, EARLY_STAGES)
+        while True:
+            ranks = np.array([(f.appearance, f.close_appearance, f.deviation) for f in fits])
+            appearance, order = self.models.ranker.order(ranks, finished)
+            best = order[:FINALISTS]
+            if not (rows := [n for n in best if n not in finished and fits[n].score >= hopeless]):
+                return self._winner(fits, appearance.tolist())
+            finish(rows)
+
+    def launch(self, image: Image, roi: Array, starts: Array, stages: int | None) -> list[Fit]:
+        """Run the first stages from some starts in an upright ROI, which each rolls as it needs."""
+        rois, crop_rows = self.models.cascade.starts.rois(roi, starts)
+        shapes = self.models.cascade.starts.shapes[starts]
+        return self._measure(image, rois, shapes, starts.tolist(), slice(stages), crop_rows)
+
+    def finished(self, image: Image, fit: Fit) -> Fit:
+        """The candidate after all the stages: anew in the crop that it aligns, or in its own."""
+        cascade = self.models.cascade
+        if self.models.plan.realigns:
+            frontal = cascade.starts.shapes[:1]
+            (new,) = self._measure(image, fit.aligned_roi[None], frontal, [fit.start], slice(None))
+            # The two crops' errors differ, so where the results agree their mean is better.
+            apart = regions.to_roi(fit.shape, new.roi) - new.measurement.shapes
+            if self.settings.refine and np.abs(apart).mean() < _AGREEING:
+                new.measurement.shapes[:] += self.models.plan.cascades_share * apart
+            return new
+        if fit.stages == len(cascade.stages):
+            return fit
+        shapes, rest = regions.to_roi(fit.shape, fit.roi[None]), slice(fit.stages, None)
+        return self._measure(image, fit.roi[None], shapes, [fit.start], rest)[0]
+
+    def _frontal(self, image: Image, rois: Array) -> list[Fit]:
+        frontal, fits = self.models.cascade.starts.shapes[:1], []
+        for first in range(0, len(rois), _BATCH):
+            count = len(batch := rois[first : first + _BATCH])
+            fits += self._measure(image, batch, frontal.repeat(count, 0), [0] * count, slice(None))
+        return fits
+
+    def _measure(
+        self,
+        image: Image,
+        rois: Array,
+        shapes: Array,
+        starts: Sequence[int],
+        stages: slice,
+        crop_rows: Array | None = None,
+    ) -> list[Fit]:
+        """Run some stages on each shape, and judge it. ``crop_rows`` lets shapes share an ROI."""
+        models, cascade = self.models, self.models.cascade
+        reference = cascade.starts.reference
+        crops = cascade.crops(image, rois)
+        maps = cascade.maps(crops)
+        if crop_rows is not None:
+            rois, crops, maps = rois[crop_rows], crops[crop_rows], select(maps, crop_rows)
+        shapes = cascade.regress(maps, shapes, stages)
+        measurement, features = cascade.measure(maps, shapes)
+        if models.refiner and self.settings.refine:
+            for _ in range(int(models.plan.rounds) - 1):
+                shapes = models.refiner.refine(measurement)
+                measurement, features = cascade.measure(maps, shapes)
+        ranks = models.ranker.rank(measurement.shapes, features, reference)
+        if self.settings.refine:
+            measurement.shapes[:] += models.plan.cascades_share * (shapes - measurement.shapes)
+        aligned = regions.aligned_rois(regions.to_image(measurement.shapes, rois), reference)
+        in_image = regions.to_image(shapes, rois)
+        done = len(cascade.stages[: stages.stop])
+        return [
+            Fit(start, done, rois[n], crops[n], measurement.row(n), in_image[n], aligned[n], *rank)
+            for n, (start, rank) in enumerate(zip(starts, ranks.tolist(), strict=True))
+        ]
+
+    def _winner(self, fits: list[Fit], appearances: list[float]) -> Fit:
+        """The fit with the lowest ranking, holding the record of all."""
+        weight = float(self.models.ranker.shape_weight)
+        totals = [psi + weight * fit.deviation for fit, psi in zip(fits, appearances, strict=True)]
+        best = fits[totals.index(min(totals))]
+        best.candidates = tuple(
+            Candidate(f.start, as_xy(f.shape), psi, f.deviation, total, f.stages, f is best)
+            for f, psi, total in zip(fits, appearances, totals, strict=True)
+        )
+        return best
