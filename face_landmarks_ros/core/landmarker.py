@@ -32,7 +32,9 @@ class Landmarker:
     def detect(self, image: Image, camera: Camera | None = None) -> list[Face]:
         """The faces in a uint8 BGR or grey image, the largest first."""
         image, fitter = checked_image(image), Fitter(self.models, self.settings)
-        fits = new_faces(fitter, image, [], smallest_face(self.settings, image, stream=False))
+        min_size = smallest_face(self.settings, image, stream=False)
+        detections = self.models.detector.detect(image, min_size, self.settings.rotation)
+        fits, _ = new_faces(fitter, image, *detections, known=[])
         fits = sorted(distinct(fits), key=lambda fit: -abs(fit.aligned_roi[1]))
         return self._faces(fitter.refine(fits[: self.settings.max_faces]), image, camera)
 

@@ -10,7 +10,7 @@ from face_landmarks_ros.core.alignment.fit import Fit, distinct
 from face_landmarks_ros.core.alignment.fitter import Fitter
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.detection.detector import smallest_face
-from face_landmarks_ros.core.detection.schedule import Schedule
+from face_landmarks_ros.core.detection.redetection import Redetection
 from face_landmarks_ros.core.detection.search import new_faces
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.core.face import Face
@@ -48,7 +48,7 @@ class Tracker:
     def reset(self) -> None:
         """Forget all faces. Their ids are not used again."""
         self._tracks: list[Track] = []
-        self._schedule = Schedule()
+        self._redetection = Redetection()
 
     def update(self, image: Image, stamp: float, camera: Camera | None = None) -> list[Face]:
         """The faces, ordered by id, in a uint8 BGR or grey frame taken at ``stamp`` seconds."""
@@ -65,7 +65,7 @@ class Tracker:
             raise InputError(f"the stamp must be a finite number of seconds, not {stamp!r}")
         seconds = 0.0 if self._stamp is None else float(stamp) - self._stamp
         if seconds < 0 or size != self._size:  # a recording has looped, or another camera sends
-            self._schedule = Schedule()
+            self._redetection = Redetection()
             for track in self._tracks:
                 track.motion.rescale(size[1] / self._size[1])
         seconds = min(seconds, 60.0) if seconds > 1e-6 else USUAL_PERIOD
@@ -83,10 +83,17 @@ class Tracker:
             track.lost_since is None and fit.score < least <= track.last.fit.score
             for track, fit in zip(self._tracks, fits, strict=True)
         )
-        due = self._schedule.is_due(seconds, settings.detect_interval)
+        due = self._redetection.is_due(seconds, settings.detect_interval)
         if (due or slipped) and len(good) < settings.max_faces:
-            fits += new_faces(fitter, image, good, min_size)
+            fits += self._search(fitter, image, min_size, good)
         return distinct([fit for fit in fits if fit.score >= _KEPT * least])[: settings.max_faces]
+
+    def _search(self, fitter: Fitter, image: Image, min_size: float, known: list[Fit]) -> list[Fit]:
+        rois, probabilities = self.models.detector.detect(image, min_size, self.settings.rotation)
+        worth = self._redetection.worth_fitting(rois, probabilities, self._now)
+        faces, rejected = new_faces(fitter, image, rois[worth], probabilities[worth], known)
+        self._redetection.reject(rejected, self._now)
+        return faces
 
     def _associate(self, fits: list[Fit], seconds: float) -> None:
         """Give each fit to its person's track or, if it is a good one, to a new track."""

@@ -1,0 +1,50 @@
+"""When a stream is searched for new faces, and which detections are worth another fit."""
+
+import math
+
+import numpy as np
+
+from face_landmarks_ros.core.arrays import Array
+
+_GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
+# Seconds for which a place that proved to be no face is left alone, times the probability that
+# the present detection there is false too. So a clear face that steps in front of it is not.
+_REJECTED_FOR = 4.0
+_NEAR = 0.5  # half-sides within which two detections are of one thing
+
+
+class Redetection:
+    """A search is due at once, and then once per interval.
+
+    Half of the searches come a frame early, in an order that never repeats. Otherwise they could
+    all fall on the dark frames of a flickering light.
+    """
+
+    def __init__(self) -> None:
+        self._waited = math.inf
+        self._searches = 0
+        self._rejected = np.zeros((0, 2), np.complex64)
+        self._rejected_at = np.zeros(0)
+
+    def is_due(self, seconds: float, interval: float) -> bool:
+        """Whether to search a frame that comes ``seconds`` after the last."""
+        self._waited += seconds
+        early = self._searches * _GOLDEN_RATIO % 1 < 0.5
+        if self._waited + early * seconds < interval:
+            return False
+        self._waited = 0.0
+        self._searches += 1
+        return True
+
+    def worth_fitting(self, rois: Array, probabilities: Array, now: float) -> Array:
+        """Which detections have not been rejected a short while ago."""
+        recent = now - self._rejected_at < _REJECTED_FOR * (1 - probabilities[:, None])
+        same = np.abs(rois[:, None] - self._rejected).sum(2) < _NEAR * np.abs(rois[:, 1:])
+        worth: Array = ~(recent & same).any(1)
+        return worth
+
+    def reject(self, rois: Array, now: float) -> None:
+        """Note some detections whose fits were not of faces."""
+        kept = now - self._rejected_at < _REJECTED_FOR
+        self._rejected = np.concatenate([self._rejected[kept], rois])
+        self._rejected_at = np.concatenate([self._rejected_at[kept], np.full(len(rois), now)])
