@@ -21,7 +21,7 @@ from face_landmarks_ros.core.model_folder import load_models
 from face_landmarks_ros.core.settings import TrackerSettings, changed
 from face_landmarks_ros.core.tracking.association import associate
 from face_landmarks_ros.core.tracking.motion import USUAL_PERIOD, within_reach
-from face_landmarks_ros.core.tracking.track import TENTATIVE, Observation, Track
+from face_landmarks_ros.core.tracking.track import TENTATIVE, Track
 
 # A tracked face is kept down to this share of ``min_score``, so that it does not flicker.
 _KEPT = 0.3
@@ -80,7 +80,7 @@ class Tracker:
         fits = fitter.follow(image, np.array(rois, np.complex64))
         good = [fit for fit in fits if fit.score >= least]
         slipped = any(
-            track.lost_since is None and fit.score < least <= track.last.fit.score
+            track.lost_since is None and fit.score < least <= track.fit.score
             for track, fit in zip(self._tracks, fits, strict=True)
         )
         due = self._redetection.is_due(seconds, settings.detect_interval)
@@ -97,20 +97,21 @@ class Tracker:
 
     def _associate(self, fits: list[Fit], seconds: float) -> None:
         """Give each fit to its person's track or, if it is a good one, to a new track."""
-        left = {fit: Observation.of(fit, self.models.embedder) for fit in fits}
-        matches = associate(self.models, self._tracks, list(left.values()), self._now, seconds)
+        matches = associate(self.models.limits, self._tracks, fits, self._now, seconds)
         for track in self._tracks:
-            track.lost_since = track.lost_since or self._now
-        for track, observation, hidden, _ in matches:
-            track.update(left.pop(observation.fit), hidden, self._now)
-        good = (each for fit, each in left.items() if fit.score >= self.settings.min_score)
-        self._tracks += [Track(observation, self._now) for observation in good]
+            if track in matches:
+                track.update(matches[track], self._now)
+            else:
+                track.lost_since = track.lost_since or self._now
+        matched = {observation.fit for observation in matches.values()}
+        new = [fit for fit in fits if fit not in matched and fit.score >= self.settings.min_score]
+        self._tracks += [Track(self.models, fit, self._now) for fit in new]
 
     def _report(self, fitter: Fitter, camera: Camera) -> list[Face]:
         """Refine the tracks in view, and give the faces of those that are confirmed."""
         seen = [track for track in self._tracks if track.lost_since is None]
         refined = fitter.refine(
-            [track.last.fit for track in seen],
+            [track.fit for track in seen],
             [track.measurement for track in seen],
             [track.chains for track in seen],
         )
@@ -125,6 +126,6 @@ class Tracker:
     def _confirms(self, track: Track, confidence: Array) -> bool:
         """A new face must be clear or have lasted; and both, where it may be a lost person's."""
         lost = [each.motion for each in self._tracks if each.lost_since and each.id is not None]
-        needed = all if within_reach(lost, [track.last.fit.aligned_roi], self._now) else any
+        needed = all if within_reach(lost, [track.fit.aligned_roi], self._now) else any
         signs = confidence.mean() >= _CONFIDENT, self._now - track.born >= TENTATIVE
-        return needed(signs) and track.last.fit.score >= self.settings.min_score
+        return needed(signs) and track.fit.score >= self.settings.min_score

@@ -31,4 +31,4 @@ class Calibration:
 
     def confidence(self, features: Array) -> Array:
         """The ``(n, 68)`` probabilities, supposing that the fit is of a face."""
-        return sigmoid(features @ self.weights + self.bias)
+        return sigmoid(features.dot(self.weights) + self.bias)

@@ -53,7 +53,7 @@ def bounding_boxes(shapes: Array) -> Array:
 
 def box_rois(boxes: Array) -> Array:
     """Upright ROIs for the faces that fill ``(..., 4)`` boxes."""
-    rois: Array = (boxes @ _CENTRE_AND_SIDES).astype(np.float32, copy=False)
+    rois: Array = boxes.dot(_CENTRE_AND_SIDES).astype(np.float32, copy=False)
     np.maximum(rois[..., 2], rois[..., 3], out=rois[..., 2])
     rois[..., 3] = 0
     return rois.view(np.complex64)
@@ -81,14 +81,14 @@ def normalised(shapes: Array, reference: Array) -> tuple[Array, Array]:
 
     The roll is the angle of a complex number.
     """
-    centred = shapes - shapes @ _MEAN
+    centred = shapes - shapes.dot(_MEAN)
     alignment = _alignment(centred, reference)
     flat = as_flat(centred / alignment)
     return flat / (lengths(flat)[:, None] + 1e-20), alignment[:, 0]
 
 
 def _alignment(shapes: Array, reference: Array) -> Array:
-    alignment: Array = (shapes @ reference.conj())[..., None] + 1e-20
+    alignment: Array = shapes.dot(reference.conj())[..., None] + 1e-20
     return alignment
 
 

@@ -23,7 +23,8 @@ class Chains:
 class Sampler:
     """Algorithm 2 of Wu and Ji. Its noise is drawn once, so an image always gives one result.
 
-    Half of the chains get the other half's noise negated, which cancels most of its effect.
+    Half of the chains get the other half's noise negated. So it cancels in the mean of a Gaussian
+    x, and sampling adds no jitter.
     """
 
     def __init__(self, rbm: ThreeWay[Any], chains: int) -> None:
@@ -34,10 +35,7 @@ class Sampler:
         self._mean = np.full(chains, 1 / chains, np.float32)
 
     def infer(self, evidence: Any, chains: list[Chains]) -> Array:
-        """The ``(faces, k)`` mean of x given the evidence, after a sweep of each face's chains.
-
-        The chains' conditional means are averaged, which is far steadier than their samples.
-        """
+        """The ``(faces, k)`` mean of x given the evidence, after a sweep of each face's chains."""
         states = [each.state or self._first for each in chains]
         state = State(*map(np.concatenate, zip(*states, strict=True))) if states[1:] else states[0]
         done = min(each.sweeps for each in chains)

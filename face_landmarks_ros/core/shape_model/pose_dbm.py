@@ -19,7 +19,7 @@ class PoseDbm:
 
     def pose(self, visible: Array) -> Array:
         """The expected Z2, from one pass upwards."""
-        return sigmoid(sigmoid(visible @ self.w1 + self.b1) @ self.w2 + self.b2)
+        return sigmoid(sigmoid(visible.dot(self.w1) + self.b1).dot(self.w2) + self.b2)
 
 
 @dataclass(frozen=True)
@@ -34,11 +34,11 @@ class FrontRbm:
 
     def hidden(self, visible: Array, pose: Array) -> Array:
         """P(H = 1 | S, Z2)."""
-        return sigmoid(visible @ self.w3 + pose @ self.pose_to_b + self.b)
+        return sigmoid(visible.dot(self.w3) + pose.dot(self.pose_to_b) + self.b)
 
     def visible(self, hidden: Array, pose: Array) -> Array:
         """The mean of S given H and Z2."""
-        mean: Array = hidden @ self.w3.T + pose @ self.pose_to_a + self.a
+        mean: Array = hidden.dot(self.w3.T) + pose.dot(self.pose_to_a) + self.a
         return mean
 
 
@@ -58,7 +58,7 @@ class ShapePrior:
         R is one Gibbs step up and down, with expectations for samples so that it is repeatable.
         """
         offsets = shapes - self.mean
-        visible = offsets @ self.encode
+        visible = offsets.dot(self.encode)
         pose = self.dbm.pose(visible)
-        residual = offsets - self.rbm.visible(self.rbm.hidden(visible, pose), pose) @ self.decode
+        residual = offsets - self.rbm.visible(self.rbm.hidden(visible, pose), pose).dot(self.decode)
         return lengths(residual)

@@ -18,6 +18,7 @@ import cv2
 import numpy as np
 
 from face_landmarks_ros.core.arrays import Array, sigmoid
+from face_landmarks_ros.core.geometry.markup import POINTS
 
 _Evidence = TypeVar("_Evidence")
 
@@ -45,14 +46,11 @@ class ThreeWay(ABC, Generic[_Evidence]):
     b2: Array
 
     @abstractmethod
-    def x_mean(self, y: Array, h1: Array, h2: Array, evidence: _Evidence) -> Array:
-        """The expected x, given all else."""
+    def sample_x(self, top_down: Array, evidence: _Evidence, noise: Array) -> tuple[Array, Array]:
+        """A sample of x given all else, and what to average over the chains for x's mean."""
 
     @abstractmethod
-    def _x_noise(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array: ...
-
-    @abstractmethod
-    def _x_sample(self, mean: Array, evidence: _Evidence, noise: Array) -> Array: ...
+    def _x_noise(self, rng: np.random.Generator, leading: tuple[int, ...]) -> Array: ...
 
     def top_down(self, y: Array, h1: Array, h2: Array) -> Array:
         """The terms of equation 6 that do not hold m."""
@@ -78,14 +76,13 @@ class ThreeWay(ABC, Generic[_Evidence]):
         """The randomness of a sweep. A unit is on when its logit exceeds a logistic variate."""
         sizes = (len(self.cy), len(self.b1), len(self.b2))
         return State(
-            self._x_noise(rng, (*leading, len(self.cx))),
+            self._x_noise(rng, leading),
             *(rng.logistic(size=(*leading, size)).astype(np.float32) for size in sizes),
         )
 
     def sweep(self, state: State, evidence: _Evidence, noise: State) -> tuple[State, Array]:
-        """One Gibbs sweep of algorithm 2: x, then y, then h1 and h2. Also returns x's mean."""
-        mean = self.x_mean(state.y, state.h1, state.h2, evidence)
-        x = self._x_sample(mean, evidence, noise.x)
+        """One Gibbs sweep of algorithm 2: x, then y, then h1 and h2. See ``sample_x``."""
+        x, mean = self.sample_x(self.top_down(state.y, state.h1, state.h2), evidence, noise.x)
         y = (self.y_logits(x, state.h1) > noise.y).astype(np.float32)
         h1 = (self.h1_logits(x, y) > noise.h1).astype(np.float32)
         return State(x, y, h1, (self.h2_logits(x) > noise.h2).astype(np.float32)), mean
@@ -93,15 +90,18 @@ class ThreeWay(ABC, Generic[_Evidence]):
     def first_state(self, noise: State) -> State:
         """Random units to start chains from, drawn from the biases alone."""
         pairs = ((self.cy, noise.y), (self.b1, noise.h1), (self.b2, noise.h2))
-        return State(noise.x, *((bias > each).astype(np.float32) for bias, each in pairs))
+        return State(
+            noise.x[..., : len(self.cx)],
+            *((bias > each).astype(np.float32) for bias, each in pairs),
+        )
 
 
 class Evidence(NamedTuple):
     """What the measurements fix of a continuous P(x | y, h1, h2, m)."""
 
-    pull: Array  # (faces, 1, k): A'm
-    covariance: Array  # (faces, k, k)
-    root: Array  # (faces, k, k): standard normal rows times this have that covariance
+    basis: Array  # (faces, 136, k): A
+    measured: Array  # (faces, 1, 136): m
+    precision: Array  # (faces, k, k): x's, given all else
 
 
 @dataclass(frozen=True)
@@ -111,23 +111,24 @@ class Rbm(ThreeWay[Evidence]):
     precision: Array
 
     def evidence(self, basis: Array, measured: Array) -> Evidence:
-        """Prepare ``(faces, rows, k)`` whitened bases A and ``(faces, rows)`` measurements m."""
-        precision = basis.transpose(0, 2, 1) @ basis + np.diag(self.precision)
-        # NumPy 1's own inverse wakes BLAS threads, which then spin on every core.
-        root = np.array([cv2.invert(each)[1] for each in np.linalg.cholesky(precision)])
-        return Evidence(measured[:, None] @ basis, root.transpose(0, 2, 1) @ root, root)
+        """Prepare ``(faces, 136, k)`` whitened bases A and ``(faces, 136)`` measurements m."""
+        precision = basis.transpose(0, 2, 1) @ basis
+        precision.reshape(len(basis), -1)[:, :: len(self.precision) + 1] += self.precision
+        return Evidence(basis, measured[:, None], precision)
 
-    def x_mean(self, y: Array, h1: Array, h2: Array, evidence: Evidence) -> Array:
-        """The mean of the Gaussian that takes the place of equation 6."""
-        mean: Array = (self.top_down(y, h1, h2) + evidence.pull) @ evidence.covariance
-        return mean
+    def sample_x(self, top_down: Array, evidence: Evidence, noise: Array) -> tuple[Array, Array]:
+        """In place of equation 6: the least energy, once each quadratic term has had unit noise."""
+        own, of_m = noise[..., : len(self.precision)], noise[..., len(self.precision) :]
+        pull = (
+            top_down + own * np.sqrt(self.precision) + (evidence.measured + of_m) @ evidence.basis
+        )
+        # NumPy 1's own solver wakes BLAS threads, which then spin on every core.
+        pairs = zip(evidence.precision, pull, strict=True)
+        x = np.array([cv2.solve(a, b.T, flags=cv2.DECOMP_CHOLESKY)[1].T for a, b in pairs])
+        return x, x
 
-    def _x_noise(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
-        return rng.standard_normal(shape, np.float32)
-
-    def _x_sample(self, mean: Array, evidence: Evidence, noise: Array) -> Array:
-        sample: Array = mean + noise @ evidence.root
-        return sample
+    def _x_noise(self, rng: np.random.Generator, leading: tuple[int, ...]) -> Array:
+        return rng.standard_normal((*leading, len(self.cx) + 2 * POINTS), np.float32)
 
 
 @dataclass(frozen=True)
@@ -141,12 +142,10 @@ class BinaryRbm(ThreeWay[Array]):
         bottom_up: Array = (measured @ self.w1)[:, None]
         return bottom_up
 
-    def x_mean(self, y: Array, h1: Array, h2: Array, evidence: Array) -> Array:
+    def sample_x(self, top_down: Array, evidence: Array, noise: Array) -> tuple[Array, Array]:
         """Equation 6."""
-        return sigmoid(self.top_down(y, h1, h2) + evidence)
+        logits = top_down + evidence
+        return (logits > noise).astype(np.float32), sigmoid(logits)
 
-    def _x_noise(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
-        return rng.random(shape, np.float32) - np.float32(0.5)
-
-    def _x_sample(self, mean: Array, evidence: Array, noise: Array) -> Array:
-        return (mean - 0.5 > noise).astype(np.float32)
+    def _x_noise(self, rng: np.random.Generator, leading: tuple[int, ...]) -> Array:
+        return rng.logistic(size=(*leading, len(self.cx))).astype(np.float32)

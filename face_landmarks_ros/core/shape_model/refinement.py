@@ -42,10 +42,10 @@ class Refiner:
         """The expected shapes, given the measurements."""
         evidence = self.rbm.evidence(*self.whitened(measurement.shapes, measurement.factors))
         x = self._sampler.infer(evidence, chains or [Chains() for _ in measurement.shapes])
-        coarse = self.mean + (x @ self.basis.reshape(-1, x.shape[1]).T).view(np.complex64)
+        coarse = self.mean + x.dot(self.basis.reshape(-1, x.shape[1]).T).view(np.complex64)
         precision = measurement.factors[..., 0] * measurement.factors[..., 2]
         rest = (measurement.shapes - coarse) * (precision / (precision + _VAGUE))
-        details = (as_flat(rest) @ self.detail @ self.detail.T).view(np.complex64)
+        details = as_flat(rest).dot(self.detail).dot(self.detail.T).view(np.complex64)
         sureness = self.freedom * precision
         shapes: Array = (coarse + details + sureness * measurement.shapes) / (1 + sureness)
         return shapes

@@ -10,9 +10,14 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from face_landmarks_ros.core.alignment.fit import Fit
 from face_landmarks_ros.core.arrays import Array, as_xy, lengths
-from face_landmarks_ros.core.geometry.pixels import halved, to_crop_pixels
+from face_landmarks_ros.core.geometry.pixels import contrast, halved, middle, to_crop_pixels
 
+# Crops whose middles differ by less than this share of their contrast show one person. No two
+# held-out people come under 0.55.
+_UNCHANGED = 0.4
+_USUAL_LOOK = 0.5  # seconds over which a person's texture is averaged
 _LOGARITHMS = np.log(np.arange(256, dtype=np.float32) + 8)
 
 
@@ -40,6 +45,9 @@ class Embedder:
     mean: Array  # (quarters, places): the mean pattern
     directions: Array  # (quarters, places, k)
 
+    def texture(self, fit: Fit) -> Array:
+        return texture(fit.crop, fit.measurement.shapes[0], self.mesh)
+
     def weights(self, hidden: Array | None) -> Array:
         """How much each place counts while some points are hidden."""
         if hidden is None:
@@ -65,6 +73,31 @@ class Embedder:
     @cached_property
     def _ones(self) -> Array:
         return np.ones_like(self.mean)
+
+
+class Appearance:
+    """How a person last looked, and how they usually look."""
+
+    def __init__(self, embedder: Embedder, fit: Fit) -> None:
+        self._embedder = embedder
+        self._usual = embedder.texture(fit)
+        self._keep(fit, self._usual)
+
+    def compare(self, fit: Fit, hidden: Array | None) -> tuple[float, Array | None]:
+        """A fit's similarity and texture. An unchanged crop, as most are, needs no texture."""
+        if cv2.norm(middle(fit.crop), self._middle) < self._tolerance:
+            return 1.0, None
+        new, weights = self._embedder.texture(fit), self._embedder.weights(hidden)
+        return self._embedder.similarity(new, [self._last, self._usual], weights), new
+
+    def update(self, fit: Fit, new: Array, seconds: float) -> None:
+        """Take a new texture, which stands for some seconds of a clear view."""
+        self._keep(fit, new)
+        self._usual = self._usual - (new - self._usual) * math.expm1(-seconds / _USUAL_LOOK)
+
+    def _keep(self, fit: Fit, new: Array) -> None:
+        self._last, self._middle = new, middle(fit.crop)
+        self._tolerance = _UNCHANGED * contrast(fit.crop) * len(self._middle)
 
 
 def _unit(vectors: Array) -> Array:

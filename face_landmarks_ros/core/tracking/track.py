@@ -1,45 +1,42 @@
 """What is known of one person in a stream."""
 
-import math
 from typing import NamedTuple
 
 from face_landmarks_ros.core.alignment.fit import Fit
 from face_landmarks_ros.core.alignment.fitter import Refined
 from face_landmarks_ros.core.arrays import Array
+from face_landmarks_ros.core.model_folder import Limits, Models
 from face_landmarks_ros.core.shape_model.chains import Chains
 from face_landmarks_ros.core.tracking.motion import Motion
-from face_landmarks_ros.core.tracking.reidentification import Embedder, texture
+from face_landmarks_ros.core.tracking.reidentification import Appearance
 from face_landmarks_ros.core.tracking.shape_filter import ShapeFilter
 
 # A stream gives the detector thousands of chances to err, so a doubtful face must last these
 # seconds to be confirmed.
 TENTATIVE = 0.12
-_USUAL_LOOK = 0.5  # seconds over which the texture is averaged
 
 
 class Observation(NamedTuple):
-    """A fit, with what tells whose it is."""
+    """A fit as one track sees it."""
 
     fit: Fit
-    texture: Array
-
-    @classmethod
-    def of(cls, fit: Fit, embedder: Embedder) -> "Observation":
-        return cls(fit, texture(fit.crop, fit.measurement.shapes[0], embedder.mesh))
+    hidden: Array | None  # (68,) what the track has seen clearly and this fit does not show
+    similarity: float
+    texture: Array | None  # None if the face looks unchanged
 
 
 class Track:
     """One person's face. It is tentative until it has an id, and lost while it is not seen."""
 
-    def __init__(self, observation: Observation, now: float) -> None:
+    def __init__(self, models: Models, fit: Fit, now: float) -> None:
         self.id: int | None = None
         self.born = now
         self.lost_since: float | None = None
-        self.last = observation
-        self.usual_texture = observation.texture
-        self.motion = Motion(observation.fit.roi, now)
-        self.shape = ShapeFilter(observation.fit.measurement)
-        self.measurement = observation.fit.measurement  # the last, joined with the memory
+        self.fit = fit
+        self.appearance = Appearance(models.embedder, fit)
+        self.motion = Motion(fit.roi, now)
+        self.shape = ShapeFilter(fit.measurement)
+        self.measurement = fit.measurement  # the last, joined with the memory
         self.chains = Chains()
         self._seconds = 0.0  # between the last two observations
 
@@ -50,17 +47,19 @@ class Track:
             return max(lost_for, self.motion.seen - self.born) < TENTATIVE
         return lost_for <= memory
 
-    def update(self, observation: Observation, hidden: Array | None, now: float) -> None:
-        """Take an observation of this person, in which some points may be hidden."""
-        self._seconds = now - self.motion.seen
-        self.last, self.lost_since = observation, None
-        self.motion.update(observation.fit.aligned_roi, now)
-        self.measurement = self.shape.update(observation.fit.measurement, hidden, self._seconds)
-        if hidden is None:
-            change = observation.texture - self.usual_texture
-            self.usual_texture = self.usual_texture + change * -math.expm1(
-                -self._seconds / _USUAL_LOOK
-            )
+    def observe(self, fit: Fit, limits: Limits) -> Observation:
+        """Compare a fit with what is known of this person."""
+        hidden = self.shape.hidden(fit.measurement, float(limits.hidden))
+        return Observation(fit, hidden, *self.appearance.compare(fit, hidden))
+
+    def update(self, observation: Observation, now: float) -> None:
+        """Take an observation of this person."""
+        self.fit, hidden, _, texture = observation
+        self._seconds, self.lost_since = now - self.motion.seen, None
+        self.motion.update(self.fit.aligned_roi, now)
+        self.measurement = self.shape.update(self.fit.measurement, hidden, self._seconds)
+        if texture is not None:
+            self.appearance.update(self.fit, texture, self._seconds if hidden is None else 0)
 
     def smoothed(self, result: Refined, strength: float) -> Refined:
         """This frame's result, steadied by the earlier ones."""

@@ -13,7 +13,6 @@ from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.geometry import markup, regions
 from face_landmarks_ros.core.model_folder import Limits, Models
 from face_landmarks_ros.core.settings import Settings
-from face_landmarks_ros.core.tracking.reidentification import texture
 from face_landmarks_ros.core.tracking.shape_filter import precision_fall
 from face_landmarks_ros.training.data.augment import Augmenter
 from face_landmarks_ros.training.data.dataset import Photo
@@ -52,7 +51,7 @@ def learn_limits(
         falls.append(
             precision_fall(*(f.measurement.log_precision[0] for f in (first, second))).max()
         )
-        textures.append(texture(first.crop, first.measurement.shapes[0], models.embedder.mesh))
+        textures.append(models.embedder.texture(first))
     whole = models.embedder.weights(None)
     strangers = [
         models.embedder.similarity(textures[one], [textures[other]], whole)

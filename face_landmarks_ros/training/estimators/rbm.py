@@ -25,10 +25,7 @@ class RbmData(NamedTuple):
     bases: Array  # (few, rows, k)
 
     def evidence(self, rbm: Rbm, rows: Array) -> Evidence:
-        used, which = np.unique(self.basis_index[rows], return_inverse=True)
-        shared = rbm.evidence(self.bases[used], np.zeros(self.bases[used].shape[:2], np.float32))
-        pull = self.measured[rows, None] @ self.bases[self.basis_index[rows]]
-        return Evidence(pull, shared.covariance[which], shared.root[which])
+        return rbm.evidence(self.bases[self.basis_index[rows]], self.measured[rows])
 
 
 class CodedData(NamedTuple):

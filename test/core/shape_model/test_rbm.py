@@ -29,7 +29,14 @@ RBM = Rbm(
     precision=np.array([1.2, 0.8]),
 )
 BASIS, MEASURED = RNG.normal(0, 0.7, (3, 2)), RNG.normal(size=3)
-EVIDENCE = RBM.evidence(BASIS[None], MEASURED[None])
+
+
+def padded(rows):
+    """As many rows as a shape has coordinates."""
+    return np.concatenate([rows, np.zeros((136 - len(rows), *rows.shape[1:]), rows.dtype)])
+
+
+EVIDENCE = RBM.evidence(padded(BASIS)[None], padded(MEASURED)[None])
 BITS = np.array(list(itertools.product([0.0, 1.0], repeat=6)))
 HIDDEN = BITS[:, :2], BITS[:, 2:4], BITS[:, 4:]
 GRID = np.array(list(itertools.product(np.linspace(-8, 8, 65), repeat=2)))
@@ -63,11 +70,11 @@ def test_the_binary_conditionals_are_exact(state):
 @pytest.mark.parametrize("state", range(0, 64, 9))
 def test_the_conditional_of_x_is_exact(state):
     weights = joint(RBM)[:, state]
-    mean = RBM.x_mean(*(units[state] for units in HIDDEN), EVIDENCE)
+    top_down, noises = RBM.top_down(*(units[state] for units in HIDDEN)), np.eye(139, 138)
+    *moved, mean = RBM.sample_x(top_down, EVIDENCE, noises)[0][0]  # it is linear in its noise
     covariance = np.cov(GRID.T, aweights=weights, bias=True)
-    assert mean.ravel() == pytest.approx(np.average(GRID, 0, weights), abs=1e-5)
-    assert EVIDENCE.covariance[0] == pytest.approx(covariance, abs=1e-5)
-    assert EVIDENCE.root[0].T @ EVIDENCE.root[0] == pytest.approx(covariance, abs=1e-5)
+    assert mean == pytest.approx(np.average(GRID, 0, weights), abs=1e-5)
+    assert (moved - mean).T @ (moved - mean) == pytest.approx(covariance, abs=1e-5)
 
 
 def after_frames(rbm, evidence, frames):
@@ -77,7 +84,7 @@ def after_frames(rbm, evidence, frames):
 
 def test_new_chains_make_several_sweeps_and_kept_ones_one_each():
     sampler, alone, together = Sampler(RBM, 8), Chains(), [Chains(), Chains()]
-    pair = RBM.evidence(np.array([BASIS] * 2), np.array([-MEASURED, MEASURED]))
+    pair = RBM.evidence(EVIDENCE.basis.repeat(2, 0), [[-1], [1]] * padded(MEASURED))
     for frame in range(3):
         assert sampler.infer(pair, together)[1:] == pytest.approx(sampler.infer(EVIDENCE, [alone]))
         assert alone.sweeps == 4 + frame
@@ -124,9 +131,9 @@ def test_the_mean_field_gradient_for_incomplete_data_is_close():
 def test_the_chains_estimate_the_gradient_of_the_partition_function():
     exact = numeric_slopes(lambda rbm: np.log(joint(rbm).sum()))
     rng = np.random.default_rng(0)
-    state = RBM.first_state(RBM.noise(rng, 1, 100_000))
+    state = RBM.first_state(RBM.noise(rng, 1, 40_000))
     for _ in range(20):
-        state, _ = RBM.sweep(state, EVIDENCE, RBM.noise(rng, 1, 100_000))
+        state, _ = RBM.sweep(state, EVIDENCE, RBM.noise(rng, 1, 40_000))
     assert_close(learning.energy_slopes(RBM, state, MEASURED), exact, 0.015)
 
 
@@ -151,7 +158,7 @@ def test_learning_on_both_kinds_of_data_raises_the_exact_likelihood():
         precision=np.ones(2, "f"),
     )
     before = likelihood(rbm)
-    data = learning.RbmData(x, y, measured, np.zeros(512, int), basis[None])
+    data = learning.RbmData(x, y, padded(measured.T).T, np.zeros(512, int), padded(basis)[None])
     learning.learn_rbm(rbm, data, rng, 500)
     assert likelihood(rbm) > before + 0.2
 

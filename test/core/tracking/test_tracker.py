@@ -95,7 +95,7 @@ def test_a_face_that_is_off_centre_in_its_roi_is_fitted_again(astronaut, still):
     tracker, moved = Tracker(smoothing=0), scene((astronaut, MIDDLE + 30, 160, 25))
     tracker.update(still, 0)
     assert len(tracker.update(moved, 0.2)) == 1
-    assert tracker._tracks[0].last.fit.misalignment < 0.1
+    assert tracker._tracks[0].fit.misalignment < 0.1
 
 
 def test_twins_keep_their_ids_by_their_motion(astronaut):
