@@ -8,9 +8,10 @@ from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.training.data.dataset import load_data
 from face_landmarks_ros.training.estimators.all_arrays import learn_arrays
 from face_landmarks_ros.training.export.folder import check_output, write_folder
-from face_landmarks_ros.training.export.graphs import export_detector, export_fitter
+from face_landmarks_ros.training.export.graphs import export_detector, export_landmarks
 from face_landmarks_ros.training.export.quantise import quantised
 from face_landmarks_ros.training.networks.optimise import checked_device
+from face_landmarks_ros.training.networks.teacher_net import backbone_file
 from face_landmarks_ros.training.networks.trainer import Networks
 from face_landmarks_ros.training.networks.weights import packed_weights, read_origin
 from face_landmarks_ros.training.recipe import Recipe, quickened
@@ -27,7 +28,7 @@ class Job:
     output: Path
     work: Path  # for the checkpoints, from which a second run goes on, and for the report
     start_from: Path | None = None
-    only: str | None = None  # "landmarks" or "detector": stop after that network
+    only: str | None = None  # the name of the one network to train
     device: str = "cpu"
     overwrite: bool = False
     quick: bool = False
@@ -40,24 +41,27 @@ def train(recipe: Recipe, job: Job) -> dict[str, float]:
     origin = read_origin(job.start_from) if job.start_from else None
     if not origin and any(each and not each.steps for each in (recipe.landmarks, recipe.detector)):
         raise InputError("a network with 0 steps needs --from, to take it from")
+    if job.only == "teacher" and not recipe.teacher:
+        raise InputError("--only teacher: the recipe has no 'teacher'")
+    backbone = backbone_file(recipe.teacher.backbone, job.data) if recipe.teacher else None
     if not job.only:
         check_output(job.output, job.work, overwrite=job.overwrite)
     job.work.mkdir(parents=True, exist_ok=True)
     split = load_data(recipe, job.data, job.work, _QUICK_PICTURES if job.quick else None)
-    networks = Networks(split, recipe, job.work, origin, device)
+    networks = Networks(split, recipe, job.work, origin, backbone, device)
     if job.only:
-        (networks.fitter if job.only == "landmarks" else networks.detector)()
+        networks.train_only(job.only)
         return {}
-    fitter, (detector, patches) = networks.fitter(), networks.detector()
+    points, (detector, patches) = networks.landmarks(), networks.detector()
 
-    files = export_fitter(fitter) | {"detector.onnx": export_detector(detector, patches[:8])}
+    files = export_landmarks(points) | {"detector.onnx": export_detector(detector, patches[:8])}
     if recipe.quantise:
         # The detector's last layer needs the precision of floats.
         files["detector.onnx"] = quantised(files["detector.onnx"], patches, float_layers=(-1,))
-    if recipe.quantise and fitter.quantisable:
-        files["features.onnx"] = quantised(files["features.onnx"], fitter.crops)
-    records, figures = learn_arrays(files, fitter.starts, fitter.plan, split, recipe)
-    tunable = {"landmarks": fitter.net} if recipe.landmarks else {}
+    if recipe.quantise and points.quantisable:
+        files["features.onnx"] = quantised(files["features.onnx"], points.crops)
+    records, figures = learn_arrays(files, points.starts, points.plan, split, recipe)
+    tunable = {"landmarks": points.net} if recipe.landmarks else {}
     files[model_folder.WEIGHTS] = packed_weights(detector=detector, **tunable)
     training = {
         "recipe": dataclasses.asdict(recipe),

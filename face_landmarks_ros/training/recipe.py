@@ -6,7 +6,7 @@ import typing
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import yaml
 
@@ -14,6 +14,7 @@ from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.media.files import read_text
 
 Count = Annotated[int, "may be zero"]
+_Schedule = TypeVar("_Schedule", bound="Schedule")
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,14 @@ class Schedule:
     batch: int = 64
     learning_rate: float = 0.003
     weight_decay: float = 0.08
+
+
+@dataclass(frozen=True)
+class Teacher(Schedule):
+    """A larger network that labels the unlabelled faces, and is not exported."""
+
+    # A folder in the data folder, or else a model at huggingface.co.
+    backbone: str = "timm/resnet18.a1_in1k"
 
 
 @dataclass(frozen=True)
@@ -94,9 +103,10 @@ class Recipe:
     landmarks: Schedule | None = None
     hog_cascade: HogCascade | None = None
     patch_detectors: PatchDetectors | None = None
+    teacher: Teacher | None = None
     shape_model: ShapeModel = ShapeModel()
     scenes: tuple[SceneFolder, ...] = ()
-    # Used when training goes on from earlier models, which label them.
+    # They teach the detector. The teacher, or else the models of --from, label their points.
     unlabelled: tuple[PortraitFolder, ...] = ()
     # The share of people and scenes that no network sees, kept for ranking and confidence.
     held_out: float = 0.08
@@ -123,16 +133,21 @@ def read_recipe(path: Path, changes: Sequence[str] = ()) -> Recipe:
             content = _changed(content, keys.strip().split("."), yaml.safe_load(value))
     except yaml.YAMLError as error:
         raise InputError(f"{path}: not valid YAML: {error}") from error
-    recipe: Recipe = _parse(Recipe, content, str(path))
+    return parse_recipe(content, str(path))
+
+
+def parse_recipe(content: object, where: str) -> Recipe:
+    """The recipe that some YAML or a manifest holds."""
+    recipe: Recipe = _parse(Recipe, content, where)
     if fault := _fault(recipe):
-        raise InputError(f"{path}: {fault}")
+        raise InputError(f"{where}: {fault}")
     return recipe
 
 
 def quickened(recipe: Recipe) -> Recipe:
     """A recipe of the same kind that takes seconds, to try the data and the installation."""
 
-    def brief(schedule: Schedule) -> Schedule:
+    def brief(schedule: _Schedule) -> _Schedule:
         return replace(schedule, steps=min(schedule.steps, 20), batch=8)
 
     cascade, patches = recipe.hog_cascade, recipe.patch_detectors
@@ -140,6 +155,7 @@ def quickened(recipe: Recipe) -> Recipe:
         recipe,
         detector=brief(recipe.detector),
         landmarks=recipe.landmarks and brief(recipe.landmarks),
+        teacher=recipe.teacher and brief(recipe.teacher),
         hog_cascade=cascade and replace(cascade, cells=cascade.cells[:3], views=4),
         patch_detectors=patches and replace(patches, layers=(32,) * len(patches.layers), steps=50),
         held_out=0.2,
@@ -161,6 +177,8 @@ def _fault(recipe: Recipe) -> str | None:
         return f"held_out must lie between 0 and 1, not {recipe.held_out}"
     if sum(map(bool, (recipe.landmarks, cascade, patches))) != 1:
         return "give exactly one of 'landmarks', 'hog_cascade' and 'patch_detectors'"
+    if recipe.teacher and not (recipe.landmarks and recipe.unlabelled and recipe.teacher.steps):
+        return "a 'teacher' needs steps, 'unlabelled' faces to label, and 'landmarks' to learn them"
     if cascade and (not cascade.cells or any(cell % 2 or cell > 40 for cell in cascade.cells)):
         return f"cells must be even numbers up to 40, not {list(cascade.cells)}"
     if cascade and not cascade.ridge:

@@ -37,3 +37,24 @@ def labelled(tmp_path_factory, landmarker, astronaut):
     for number in range(4):
         cv2.imwrite(str(root / f"backgrounds/{number}.png"), astronaut.image[250:, 80 * number :])
     return root
+
+
+@pytest.fixture(scope="session")
+def backbone(tmp_path_factory):
+    """A folder with the random weights of a shallow ResNet, named as timm names them."""
+    from safetensors.torch import save_file
+    from torch import nn
+
+    shapes = {"conv1": (3, 64, 7)}
+    for layer, (inputs, outputs) in enumerate([(64, 64), (64, 128), (128, 256)], 1):
+        shapes[f"layer{layer}.0.conv1"] = inputs, outputs, 3
+        shapes[f"layer{layer}.0.conv2"] = outputs, outputs, 3
+        shapes[f"layer{layer}.0.downsample.0"] = inputs, outputs, 1
+    weights = {}
+    for name, shape in shapes.items():
+        weights[f"{name}.weight"] = nn.Conv2d(*shape).weight.data
+        normalisation = name.replace("conv", "bn").replace("downsample.0", "downsample.1")
+        weights |= nn.BatchNorm2d(shape[1]).state_dict(prefix=f"{normalisation}.")
+    folder = tmp_path_factory.mktemp("backbone")
+    save_file(weights, folder / "model.safetensors")
+    return folder

@@ -17,7 +17,7 @@ VARIANTS = [
 ]
 
 
-def lay_out(recipe, labelled, data):
+def lay_out(recipe, labelled, backbone, data):
     """The recipe's folders, with nothing but pictures and their points in those of faces."""
     extras = shutil.ignore_patterns("*.csv", "*.npz")
     for each in recipe.faces + recipe.scenes + recipe.unlabelled:
@@ -26,12 +26,16 @@ def lay_out(recipe, labelled, data):
         shutil.copy(labelled / "boxes.txt", data / each.boxes)
     for each in recipe.backgrounds:
         shutil.copytree(labelled / "backgrounds", data / each)
+    if recipe.teacher:
+        shutil.copytree(backbone, data / recipe.teacher.backbone)
 
 
 @pytest.mark.parametrize("choice", [(path.stem,) for path in RECIPES] + VARIANTS, ids=" ".join)
-def test_a_recipe_trains_quickly_and_runs(run, labelled, tmp_path, landmarker, astronaut, choice):
+def test_a_recipe_trains_quickly_and_runs(
+    run, labelled, backbone, tmp_path, landmarker, astronaut, choice
+):
     path = ROOT / f"config/recipes/{choice[0]}.yaml"
-    lay_out(read_recipe(path), labelled, tmp_path)
+    lay_out(read_recipe(path), labelled, backbone, tmp_path)
     options = [part for change in choice[1:] for part in ("--set", change)]
     model = tmp_path / "model"
     assert run("train", path, "--data", tmp_path, "--output", model, "--quick", *options)[0] == 0

@@ -3,9 +3,8 @@
 import json
 import re
 import shutil
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -17,16 +16,15 @@ from face_landmarks_ros import InputError, Landmarker, ModelError
 from face_landmarks_ros.cli.main import main
 from face_landmarks_ros.core.arrays import as_xy
 from face_landmarks_ros.core.model_folder import SHIPPED, read_folder
-from face_landmarks_ros.training.data.dataset import Data, Portrait, load_data, person_of
-from face_landmarks_ros.training.data.teacher import model_labelled
+from face_landmarks_ros.training.data.dataset import load_data, person_of
 from face_landmarks_ros.training.export import folder, graphs
 from face_landmarks_ros.training.networks.detector_batches import DetectorBatches
 from face_landmarks_ros.training.networks.detector_net import DetectorLoss, DetectorNet
 from face_landmarks_ros.training.networks.landmark_batches import LandmarkBatches
 from face_landmarks_ros.training.networks.landmark_loss import LandmarkLoss
-from face_landmarks_ros.training.networks.landmark_net import LandmarkNet
+from face_landmarks_ros.training.networks.landmark_net import Design, student_net
 from face_landmarks_ros.training.networks.trainer import Networks
-from face_landmarks_ros.training.recipe import Schedule, read_recipe
+from face_landmarks_ros.training.recipe import Schedule, parse_recipe, read_recipe
 from face_landmarks_ros.training.report import write_report
 
 RECIPE = """
@@ -104,20 +102,13 @@ def test_training_goes_on_from_a_folder_which_labels_more_faces(
     assert ours["from"] == theirs
 
 
-def test_an_unlabelled_face_gets_the_earlier_models_points(landmarker, astronaut):
-    portraits = [Portrait(astronaut.image[20:240, 115:335], 0.5, ""), Portrait(scene(), 1, "")]
-    data = Data([SimpleNamespace(labellers=1)], [], [], portraits)
-    (photo,) = model_labelled(landmarker.models, data)
-    assert (photo.labellers, photo.weight) == (2, 0.5)
-    assert apart(as_xy(photo.shape + 115 + 20j), landmarker.detect(astronaut.image)[0].points) < 1
-
-
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
         (["--device", "cuda:99"], "the device 'cuda:99' cannot be used"),
         (["--device", "gpu"], "the device 'gpu' cannot be used"),
         (["--set", "detector.steps=0"], "needs --from"),
+        (["--only", "teacher"], "has no 'teacher'"),
         (["--set", "views"], "KEY=VALUE"),
         (["--from", "nowhere"], "manifest.json"),
     ],
@@ -137,8 +128,8 @@ def test_the_losses_keep_to_their_networks_device(root, tmp_path):
     poses = np.tile(split.reference, (3, 1))
     for loss, make in (
         (
-            LandmarkLoss(LandmarkNet(), 1, bfloat16=False),
-            LandmarkBatches(split.training, split.reference, poses),
+            LandmarkLoss(student_net(Design()), 1, bfloat16=False),
+            LandmarkBatches(split.training, split.reference, poses, 112, 0.1),
         ),
         (
             DetectorLoss(DetectorNet(), bfloat16=False),
@@ -188,11 +179,13 @@ def test_a_folder_is_replaced_only_when_asked_and_only_if_it_is_all_ours(trained
 
 
 def test_an_interrupted_run_ends_as_a_whole_one_does(root, tmp_path, monkeypatch):
-    recipe = replace(read_recipe(root / "recipe.yaml"), landmarks=Schedule(6, 4))
+    recipe = replace(
+        read_recipe(root / "recipe.yaml"), landmarks=Schedule(6, 4), detector=Schedule(6, 4)
+    )
     split = load_data(recipe, root, tmp_path)
     for name in ("whole", "parts"):
         (tmp_path / name).mkdir()
-    whole = Networks(split, recipe, tmp_path / "whole").fitter().net.state_dict()
+    whole = Networks(split, recipe, tmp_path / "whole").landmarks().net.state_dict()
     make, made = LandmarkBatches.__call__, []
 
     def interrupted_once(*arguments):
@@ -204,9 +197,26 @@ def test_an_interrupted_run_ends_as_a_whole_one_does(root, tmp_path, monkeypatch
     monkeypatch.setattr("face_landmarks_ros.training.networks.optimise._SECONDS_BETWEEN_SAVES", 0)
     monkeypatch.setattr(LandmarkBatches, "__call__", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
-        Networks(split, recipe, tmp_path / "parts").fitter()
-    resumed = Networks(split, recipe, tmp_path / "parts").fitter().net.state_dict()
-    assert len(made) == 7 + 2  # each run begins with a batch of examples
+        Networks(split, recipe, tmp_path / "parts").landmarks()
+    resumed = Networks(split, recipe, tmp_path / "parts").landmarks().net.state_dict()
+    assert len(made) == 7 + 1  # a run ends with a batch of examples
+    assert all(torch.equal(whole[name], resumed[name]) for name in whole)
+
+
+def test_a_detector_stopped_between_its_rounds_ends_as_a_whole_one_does(root, tmp_path):
+    changes = [
+        "detector={steps: 12, batch: 4}",
+        "landmarks.steps=1",
+        "unlabelled=[{folder: faces}]",
+    ]
+    recipe = read_recipe(root / "recipe.yaml", changes)
+    split = load_data(recipe, root, tmp_path)
+    (tmp_path / "parts").mkdir()
+    Networks(split, recipe, tmp_path / "parts").landmarks()  # which needs the first rounds
+    whole, resumed = (
+        Networks(split, recipe, work).detector()[0].state_dict()
+        for work in (tmp_path, tmp_path / "parts")
+    )
     assert all(torch.equal(whole[name], resumed[name]) for name in whole)
 
 
@@ -236,8 +246,8 @@ def test_views_of_one_photo_stay_on_one_side_of_the_split():
 
 def test_the_shipped_models_were_trained_by_the_default_recipe():
     manifest = json.loads((ROOT / "face_landmarks_ros/models/manifest.json").read_text())
-    recipe = json.dumps(asdict(read_recipe(ROOT / "config/recipes/default.yaml")))
-    assert manifest["training"]["recipe"] == json.loads(recipe)
+    recipe = read_recipe(ROOT / "config/recipes/default.yaml")
+    assert parse_recipe(manifest["training"]["recipe"], "the manifest") == recipe
 
 
 @pytest.mark.parametrize(
@@ -251,6 +261,7 @@ def test_the_shipped_models_were_trained_by_the_default_recipe():
         ("0.25", "25", "between 0 and 1"),
         ("held_out: 0.25", "hog_cascade: {}", "exactly one of"),
         ("held_out: 0.25", "shape_model: {x: real}", "one of gaussian, binary"),
+        ("held_out: 0.25", "teacher: {steps: 5}", "a 'teacher' needs"),
         ("0.25", "[", "not valid YAML"),
     ],
 )

@@ -10,10 +10,17 @@ from face_landmarks_ros import ModelError
 from face_landmarks_ros.core.arrays import as_xy
 from face_landmarks_ros.core.detection.detector import log_brightness
 from face_landmarks_ros.core.geometry.pixels import crop
-from face_landmarks_ros.training.networks import landmark_net
+from face_landmarks_ros.core.graphs import Graph
 from face_landmarks_ros.training.networks.detector_net import DetectorNet
-from face_landmarks_ros.training.networks.landmark_net import LandmarkNet, Level, convolution
-from face_landmarks_ros.training.networks.weights import read_origin
+from face_landmarks_ros.training.networks.landmark_net import (
+    FIRST_DESIGN,
+    Design,
+    Level,
+    convolution,
+    student_net,
+)
+from face_landmarks_ros.training.networks.unfolding import unfold
+from face_landmarks_ros.training.networks.weights import packed_weights, read_origin
 
 ORIGIN = read_origin(ROOT / "test/core/version_1")
 
@@ -29,35 +36,44 @@ def test_the_detector_goes_on_from_what_its_graph_computes(crops):
     net.stem, net.head = convolution(1, 12, kernel=7, stride=4), nn.Conv2d(12, 4, 1)
     net.near, net.far = Level(12, 12, 1), Level(12, 12, 1)
     net.up, net.merge = convolution(12, 12, kernel=1), convolution(12, 12)
-    ORIGIN.initialise("detector", net, torch.from_numpy(patches))
-    (expected,) = ORIGIN.models.detector.graph(patches)
+    unfold(net, ORIGIN.files, torch.from_numpy(patches))
+    (expected,) = Graph(ORIGIN.files["detector.onnx"])(patches)
     got = net.train()(torch.from_numpy(patches)).detach().numpy()
     assert np.linalg.norm(got - expected) < 0.05 * np.linalg.norm(expected)
 
 
-def test_the_cascade_goes_on_from_what_its_graphs_compute(crops, monkeypatch):
-    net, cascade = LandmarkNet(), ORIGIN.models.cascade
-    monkeypatch.setattr(landmark_net, "CHANNELS", 8)
-    net.stages = nn.ModuleList(
-        landmark_net.Stage(stage.reach, width=12, per_point=1) for stage in net.stages
-    )
-    net.local, maps = landmark_net.LocalDetectors(width=8, per_point=1), net.features
-    maps.stem, maps.down_fine = convolution(1, 8, stride=2), Level(8, 8, 1)
-    maps.down_middle, maps.down_coarse = Level(8, 16, 1), Level(16, 16, 0)
-    maps.up_middle, maps.to_middle = convolution(16, 16, kernel=1), convolution(16, 8)
-    maps.up_fine, maps.to_fine = convolution(8, 8, kernel=1), convolution(8, 8)
-    maps.to_coarse = convolution(16, 8, kernel=1)
-    ORIGIN.initialise("landmarks", net, torch.from_numpy(crops))
-
-    features = net.train().features(torch.from_numpy(crops))
-    shapes = torch.from_numpy(as_xy(cascade.starts.shapes[:1].repeat(len(crops), 0)))
-    for stage, each in zip(net.stages, features, strict=True):
-        shapes = stage(each, shapes)
-    got = net.local(features[-1], shapes)[0].detach().numpy()
-    expected = cascade.measure(cascade.maps(crops), cascade.regress_frontal(cascade.maps(crops)))
-    assert np.abs(got - as_xy(expected[0].shapes)).mean() < 0.003
+def test_the_cascade_goes_on_from_what_its_graphs_compute(crops, landmarker):
+    net = student_net(Design(96, 8, (8, 16, 16), (1, 1, 0), 12, 1, 8, 1))
+    unfold(net, ORIGIN.files, torch.from_numpy(crops))
+    expected = as_xy(landmarker.models.cascade.starts.shapes[:1].repeat(len(crops), 0))
+    got = torch.from_numpy(expected)
+    ours = net.train().features(torch.from_numpy(crops))
+    theirs = Graph(ORIGIN.files["features.onnx"])(crops)
+    for index, stage in enumerate(net.stages):
+        got = stage(ours[index], got)
+        (expected,) = Graph(ORIGIN.files[f"stage_{index + 1}.onnx"])(theirs[index], expected)
+    got = net.local(ours[-1], got)[0].detach().numpy()
+    expected = Graph(ORIGIN.files["local.onnx"])(theirs[-1], expected)[0]
+    assert np.abs(got - expected).mean() < 0.003
 
 
 def test_networks_of_other_sizes_are_refused(crops):
     with pytest.raises(ModelError, match="not of the recipe's kind"):
-        ORIGIN.initialise("landmarks", LandmarkNet(), torch.from_numpy(crops))
+        ORIGIN.landmarks(lambda _: torch.from_numpy(crops))
+
+
+def test_the_weights_of_version_2_keep_their_design_and_their_results(crops):
+    net, detector = student_net(FIRST_DESIGN).eval(), DetectorNet(depth=1)
+    maps, shapes = net.features(torch.from_numpy(crops))[-1], torch.rand(len(crops), 68, 2)
+    expected = net.local(maps, shapes)[1].detach().numpy()
+    local = net.local  # as it was before it told visibility
+    local.own_root.data = local.own_root[..., :3]
+    for each in local.shared_root.parameters():
+        each.data = each.unflatten(0, (68, 4))[:, :3].flatten(0, 1)
+    origin = ORIGIN._replace(
+        files={"weights.npz": packed_weights(landmarks=net, detector=detector)}
+    )
+    loaded = origin.landmarks(None)
+    assert (loaded.crop_size, len(origin.detector(None).far.residuals)) == (96, 1)
+    got = loaded.local(maps, shapes)[1].detach().numpy()
+    assert got == pytest.approx(expected, rel=0.01, abs=0.05)

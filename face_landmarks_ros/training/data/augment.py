@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from face_landmarks_ros.core.arrays import Array, as_xy
+from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.geometry import markup, regions
 from face_landmarks_ros.core.geometry.pixels import crop, to_crop_pixels
+from face_landmarks_ros.training.data import covers
 from face_landmarks_ros.training.data.dataset import Photo, Scene
 from face_landmarks_ros.training.data.warps import close_eye
 
@@ -60,8 +61,7 @@ class Augmenter:
             picture = cv2.transform(picture, self.rng.dirichlet([0.7, 1, 1])[None])
         shape = regions.to_roi(shape, roi)
         if mirror:
-            picture, shape = picture[:, ::-1].copy(), markup.mirrored(shape)
-            labelled = labelled[markup.MIRROR]
+            return picture[:, ::-1].copy(), markup.mirrored(shape), labelled[markup.MIRROR]
         return picture, shape, labelled
 
     def patch(self, size: int) -> Array:
@@ -75,30 +75,46 @@ class Augmenter:
         log_half_side = np.log(min(image.shape[:2])) + self.rng.uniform(-3, -0.7)
         return np.array([complex(x, y), np.exp(complex(log_half_side, self.rng.normal(0, 0.4)))])
 
-    def covered(self, picture: Array) -> Array:
-        """Paste something over part of a crop, or black out one side as an image's edge does."""
-        size = len(picture)
-        mask = np.zeros_like(picture)
-        if self.chance(0.15):
-            np.rot90(mask, int(self.rng.integers(4)))[: int(self.rng.uniform(0.05, 0.4) * size)] = 1
-            return np.where(mask, 0, picture)
-        centre = (self.rng.uniform(0.15, 0.85, 2) * size).tolist()
-        sides = (self.rng.uniform(0.12, 0.6, 2) * size).tolist()
-        outline = (centre, sides, self.rng.uniform(0, 180))
-        if self.chance(0.6):
-            cv2.ellipse(mask, outline, (1,), -1)
-        else:
-            cv2.fillConvexPoly(mask, cv2.boxPoints(outline).astype(np.int32), (1,))
-        return np.where(mask, self._cloth(size, self.rng.uniform(0.1, 1)), picture)
+    def spoiled(self, picture: Array, shape: Array, *, softest: float = 4.0) -> tuple[Array, Array]:
+        """A crop as a poor camera sees it, at times behind something; and the points so hidden."""
+        rng, size = self.rng, len(picture)
+        points, hidden = to_crop_pixels(shape, size), np.zeros(len(shape), bool)
+        layers = []
+        if self.chance(0.07):
+            layers.append(covers.glasses(rng, self.patch(size), points))
+        kind = rng.random()
+        if kind < 0.13:
+            layers.append(covers.blob(rng, self._cloth(size, rng.uniform(0.1, 1))))
+        elif kind < 0.23:
+            layers.append(covers.hand(rng, picture, points))
+        elif kind < 0.25:
+            layers.append(covers.mask(rng, self._cloth(size, rng.uniform(0, 0.4)), points))
+        for layer in layers:
+            picture = layer.over(picture)
+        picture = self._dotted(picture) if self.chance(0.04) else picture
+        picture = self.degraded(picture, softest=softest)
+        if self.chance(0.07):
+            layers.append(covers.edge(rng, size))
+            picture = layers[-1].over(picture)
+        for layer in layers:
+            hidden |= layer.hides(points)
+        return picture, hidden
 
-    def masked(self, picture: Array, shape: Array) -> Array:
-        """Put a mask over the nose and mouth of a crop."""
-        top = self.rng.integers(1, 4)
-        outline = shape[[*range(top, 17 - top), self.rng.integers(28, 31)]]
-        outline = outline + (outline - outline.mean()) * self.rng.uniform(-0.05, 0.1)
-        corners = np.rint(as_xy(to_crop_pixels(outline, len(picture)))).astype(np.int32)
-        mask = cv2.fillPoly(np.zeros_like(picture), [corners], (1,))
-        return np.where(mask, self._cloth(len(picture), self.rng.uniform(0, 0.4)), picture)
+    def _dotted(self, picture: Array) -> Array:
+        """Add the dots that a depth camera's projector throws on a face."""
+        rng, side = self.rng, len(picture)
+        gap = side / rng.uniform(12, 45)
+        fine = max(1, round(5 / gap))  # dots that are smaller than a pixel are drawn larger first
+        steps = np.arange(0, side, gap)
+        places = np.stack(np.meshgrid(steps, steps))
+        places += rng.uniform(-1, 1, places.shape) * gap * rng.uniform(0.15, 0.6)
+        dots: Array = np.zeros((side * fine,) * 2, np.float32)
+        dots[tuple((places * fine).astype(int) % len(dots))] = 1
+        radius = max(0.5, gap * fine * rng.uniform(0.07, 0.18))
+        dots = cv2.GaussianBlur(dots, (0, 0), radius) * (2 * np.pi * radius**2)
+        dots = cv2.resize(dots, (side, side), interpolation=cv2.INTER_AREA)
+        dotted: Array = cv2.convertScaleAbs(picture * (1 + dots * rng.uniform(0.5, 3.5)) * 0.6)
+        return dotted
 
     def _cloth(self, size: int, contrast: float) -> Array:
         level = (1 - contrast) * self.rng.uniform(0, 240)

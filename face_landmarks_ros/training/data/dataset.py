@@ -38,11 +38,13 @@ class Photo:
     image: Array
     shape: Array  # (68,) complex; a missing point is inferred from the others
     labelled: Array  # (68,) bool
+    visible: Array | None  # (68,) from 0 to 1, if the labels say
     weight: float
     labellers: int  # 0 for the labels that the models are to imitate
     name: str
-    angles: Array | None  # pitch, yaw and roll in degrees
-    points_3d: Array | None  # (68, 3), with z towards the camera, in any one unit
+    angles: Array | None = None  # pitch, yaw and roll in degrees
+    points_3d: Array | None = None  # (68, 3), with z towards the camera, in any one unit
+    model_labelled: bool = False
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class Portrait:
     image: Array
     weight: float
     name: str
+    roi: Array | None = None  # of the face, once a detector has found it
 
 
 @dataclass(frozen=True)
@@ -138,7 +141,8 @@ def load_data(recipe: Recipe, root: Path, work: Path, most: int | None = None) -
     # A portrait named SCENE_n was cut from that scene, and must stay on its side.
     unseen = {Path(scene.name).stem for scene in held_out.scenes}
     portraits = [each for each in portraits if each.name.rpartition("_")[0] not in unseen]
-    return Split(replace(training, portraits=portraits), held_out, reference)
+    seen, spare = _split(portraits, [each.name for each in portraits], recipe.held_out)
+    return Split(replace(training, portraits=seen), replace(held_out, portraits=spare), reference)
 
 
 def person_of(name: str) -> str:
@@ -164,7 +168,8 @@ def _photo(weight: float, labellers: int, sample: Sample) -> Photo:
         image = crop(image, roi, _LARGEST_PHOTO, grey=False)
         shape = to_crop_pixels(regions.to_roi(shape, roi), _LARGEST_PHOTO)
     extras = sample.name, sample.angles, sample.points_3d
-    return Photo(image, shape, labelled, weight, labellers, *extras)
+    visible = None if sample.covered is None else labelled & ~sample.covered
+    return Photo(image, shape, labelled, visible, weight, labellers, *extras)
 
 
 def _grey_within(path: Path, side: int) -> tuple[Array, float]:

@@ -41,6 +41,26 @@ def morphed(pictures: Array, shapes: Array, share: float) -> tuple[Array, Array]
     return cv2.addWeighted(first, 1 - share, second, share, 0), shape
 
 
+def mouth_widened(picture: Array, shape: Array, drop: float) -> tuple[Array, Array]:
+    """Lower the jaw of a crop's open mouth by ``drop``, and zoom out to keep the face's size."""
+    size, across = len(picture), shape[54] - shape[48]
+    mouth = np.array([(shape[62] + shape[66]) / 2, across / abs(across)])
+    half_gap, down = abs(shape[66] - shape[62]) / 2, 1j * mouth[1]
+    zoom = 1 + drop / regions.FACE_SIZE
+
+    def share(places: Array, added: float) -> Array:
+        """From 0 above the gap between the lips to 1 below it. The cheeks stretch more gently."""
+        local = regions.to_roi(places, mouth)
+        half = half_gap * 0.7 + 0.8 * np.maximum(np.abs(local.real) - 0.3 * abs(across), 0)
+        ramp: Array = np.clip((local.imag + half) / (2 * half + added), 0, 1)
+        return ramp
+
+    steps = (np.arange(size, dtype=np.float32) + 0.5) * 2 / size - 1
+    places = (steps + 1j * steps[:, None]) * zoom + down * drop / 2
+    source = to_crop_pixels(places - down * drop * share(places, drop), size)
+    return _remap(picture, as_xy(source)), (shape + down * drop * (share(shape, 0) - 0.5)) / zoom
+
+
 def close_eye(image: Array, eye: Array, closure: float) -> None:
     """Stretch the upper lid over an eye, changing the image and the six points in place."""
     roi = np.array([(eye[0] + eye[3]) / 2, (eye[3] - eye[0]) / 2])

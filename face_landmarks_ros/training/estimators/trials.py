@@ -74,8 +74,7 @@ def views(data: Data, reference: Array, augment: Augmenter, each: int) -> Iterat
         roi[1] *= 1.5 * np.exp(1j * np.radians(roll))
         image, shape, labelled = augment.view(photo, roi, _VIEW_SIZE)
         if augment.chance(0.5):
-            image = augment.covered(image) if augment.chance(0.5) else image
-            image = augment.degraded(image, softest=6)
+            image, _ = augment.spoiled(image, shape, softest=6)
         yield View(image, to_crop_pixels(shape, _VIEW_SIZE), labelled, photo.weight)
 
 

@@ -5,6 +5,7 @@ import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
+import onnx
 import torch
 from torch import nn
 
@@ -15,14 +16,14 @@ from face_landmarks_ros.core.graphs import Graph
 from face_landmarks_ros.core.model_folder import Plan
 from face_landmarks_ros.training.export.packing import with_packed_stem
 from face_landmarks_ros.training.networks.detector_net import DetectorNet
-from face_landmarks_ros.training.networks.landmark_net import FeatureMap
+from face_landmarks_ros.training.networks.landmark_net import FeatureMap, LandmarkNet
 
 _OPSET = 18
 _IR_VERSION = 8  # the oldest that holds this opset, so that old runtimes open the graphs
 _TOLERANCE = 2e-3
 
 
-class Fitter(NamedTuple):
+class PointNetworks(NamedTuple):
     """Trained networks that fit the points, with what their export and their use need."""
 
     net: Any  # has ``features``, a stage for each map unless there are none, and ``local``
@@ -30,12 +31,13 @@ class Fitter(NamedTuple):
     plan: Plan
     crops: Array  # examples of its input
     quantisable: bool
+    knows_visibility: bool = False
 
 
-def export_fitter(fitter: Fitter) -> dict[str, bytes]:
+def export_landmarks(points: PointNetworks) -> dict[str, bytes]:
     """The graphs by file name. Each is checked on what the one before makes of real inputs."""
-    net, graphs = fitter.net, {}
-    crops = np.concatenate([fitter.crops[:3], 0 * fitter.crops[:1]])  # as beyond an image's edge
+    net, graphs = points.net, {}
+    crops = np.concatenate([points.crops[:3], 0 * points.crops[:1]])  # as beyond an image's edge
 
     def export(name: str, part: nn.Module, outputs: list[str], **inputs: Array) -> list[Array]:
         quicker = with_packed_stem(part) if isinstance(part, FeatureMap) else part
@@ -44,12 +46,17 @@ def export_fitter(fitter: Fitter) -> dict[str, bytes]:
 
     names = [f"map_{number + 1}" for number in range(max(1, len(net.stages)))]
     maps = export("features.onnx", net.features, names, crops=crops)
-    shapes = as_xy(np.tile(fitter.starts.shapes[0], (len(crops), 1)))
+    shapes = as_xy(np.tile(points.starts.shapes[0], (len(crops), 1)))
     for index, stage in enumerate(net.stages):
         inputs = {names[index]: maps[index], "shapes": shapes}
         (shapes,) = export(f"stage_{index + 1}.onnx", stage, ["moved"], **inputs)
     inputs = {names[-1]: maps[-1], "shapes": shapes}
-    export("local.onnx", net.local, ["measured", "roots", "appearance"], **inputs)
+    outputs = ["measured", "factors", "appearance"] + ["visibility"] * isinstance(net, LandmarkNet)
+    export("local.onnx", net.local, outputs, **inputs)
+    if not points.knows_visibility:
+        local = onnx.load_from_string(graphs["local.onnx"])
+        del local.graph.output[3:]
+        graphs["local.onnx"] = local.SerializeToString()
     return graphs
 
 

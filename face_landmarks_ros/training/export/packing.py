@@ -23,6 +23,10 @@ _BLOCK = 4
 def with_packed_stem(net: _Net) -> _Net:
     """A copy that computes the same."""
     net = copy.deepcopy(net).eval()
+    if isinstance(net, FeatureMap) and not net.stem:
+        net.down_fine.down = nn.Sequential(_BlocksAsChannels(), _packed(net.down_fine.down, _BLOCK))
+        return net
+    assert net.stem
     net.stem = nn.Sequential(_BlocksAsChannels(), _packed(net.stem, _BLOCK))
     if isinstance(net, FeatureMap):  # its stem leaves blocks of 2x2 packed
         net.down_fine.down = _packed(net.down_fine.down, 2)

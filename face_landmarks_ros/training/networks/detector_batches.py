@@ -2,20 +2,21 @@
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
 
-from face_landmarks_ros.core.arrays import Array
+from face_landmarks_ros.core.arrays import Array, as_xy
 from face_landmarks_ros.core.detection.detector import CELL, SMALLEST_FACE, log_brightness
 from face_landmarks_ros.core.geometry import regions
 from face_landmarks_ros.core.geometry.pixels import crop, to_crop_pixels
-from face_landmarks_ros.training.data.augment import Augmenter
+from face_landmarks_ros.training.data.augment import DETECTED, Augmenter
 from face_landmarks_ros.training.data.dataset import Data, Scene
 
-_PATCH = 96
+_PATCH = 80
 _CELLS = CELL * (np.arange(_PATCH // CELL) + 1j * np.arange(_PATCH // CELL)[:, None])
-# Face sizes, in octaves above the smallest, that must be found, and that may be.
+# Face sizes, in octaves above the smallest, that must be detected, and that may be.
 _WANTED = (-0.2, 1.2)
 _ALLOWED = (-0.9, 1.8)
 
@@ -28,6 +29,12 @@ class DetectorBatch(NamedTuple):
     counted: Tensor  # (n, cells, cells): 0 where either answer will do
 
 
+class _Patch(NamedTuple):
+    picture: Array
+    targets: Array
+    counted: Array
+
+
 class DetectorBatches:
     """Makes the batch of any step from that step's random generator."""
 
@@ -38,9 +45,10 @@ class DetectorBatches:
         self._photos = [
             (photo.image, regions.aligned_rois(photo.shape, reference)) for photo in data.photos
         ]
+        self._portraits = [(p.image, p.roi) for p in data.portraits if p.roi is not None]
         # A face of a crowd is drawn less often, as its neighbours bring it along.
         faces = [
-            (scene, roi, len(scene.boxes) ** -0.5)
+            (scene, roi, len(scene.boxes) ** -0.4)
             for scene in data.scenes
             for roi in regions.box_rois(scene.boxes[scene.clear])
             if abs(roi[1]) * regions.FACE_SIZE >= SMALLEST_FACE
@@ -50,59 +58,114 @@ class DetectorBatches:
 
     def __call__(self, rng: np.random.Generator, size: int) -> DetectorBatch:
         augment = Augmenter(rng, self._backgrounds)
-        rows = []
-        for kind in rng.random(size):
-            if kind < 0.2 and self._false_detections:
-                scene, find = self._false_detections[rng.integers(len(self._false_detections))]
-                patch, targets, counted = _view(augment, scene, _around(augment, find))
-            elif kind < 0.3:
-                patch, targets, counted = self._anywhere(augment)
-            elif kind < 0.77 and self._faces:
-                share = rng.random() * self._shares[-1]
-                scene, face = self._faces[np.searchsorted(self._shares, share)]
-                patch, targets, counted = _view(augment, scene, _around(augment, face))
-            else:
-                patch, targets, counted = self._pasted(augment)
-            rows.append((log_brightness(augment.degraded(patch, softest=1.6)), targets, counted))
-        columns = zip(*rows, strict=True)
-        return DetectorBatch(*(torch.from_numpy(np.array(column)) for column in columns))
+        columns = zip(*(self._patch(augment) for _ in range(size)), strict=True)
+        pictures, targets, counted = map(np.array, columns)
+        patches = log_brightness(pictures.reshape(-1, _PATCH)).reshape(pictures.shape)
+        return DetectorBatch(*map(torch.from_numpy, (patches, targets, counted)))
 
-    def _anywhere(self, augment: Augmenter) -> tuple[Array, Array, Array]:
-        scenes = self._scenes if augment.chance(0.6) else self._backgrounds
-        scene = scenes[augment.rng.integers(len(scenes))]
-        roi = augment.anywhere(scene.image)
-        roi[1] *= max(1.5, 0.4 * _PATCH / abs(roi[1]))
-        return _view(augment, scene, roi)
-
-    def _pasted(self, augment: Augmenter) -> tuple[Array, Array, Array]:
-        """A labelled photo on black or on a background. Its other faces are unknown."""
-        image, face = self._photos[augment.rng.integers(len(self._photos))]
-        roi = _around(augment, face)
+    def _patch(self, augment: Augmenter) -> _Patch:
+        rng, kind = augment.rng, augment.rng.random()
+        if kind < 0.22 and self._false_detections:
+            scene, roi = self._false_detections[rng.integers(len(self._false_detections))]
+            return _view(augment, scene, _around(augment, roi, tilted=0), roi, framed=0.05)
+        if kind < 0.28:
+            scenes = self._scenes if augment.chance(0.6) else self._backgrounds
+            scene = scenes[rng.integers(len(scenes))]
+            roi = augment.anywhere(scene.image)
+            roi[1] *= max(1.5, 0.4 * _PATCH / abs(roi[1]))
+            return _view(augment, scene, roi, roi * [1, 0.4], framed=0.4)
+        if kind < 0.73 and self._faces:
+            scene, face = self._faces[
+                np.searchsorted(self._shares, rng.random() * self._shares[-1])
+            ]
+            return _view(augment, scene, _around(augment, face, tilted=0.08), face, framed=0.06)
+        faces = self._portraits if self._portraits and augment.chance(0.4) else self._photos
+        image, face = faces[rng.integers(len(faces))]
         scene = Scene(image, regions.face_boxes(face[None]), np.ones(1, bool), "")
-        patch, targets, counted = _view(augment, scene, roi)
-        outside = patch == 0
-        if augment.chance(0.7):
-            patch = np.where(outside, augment.patch(_PATCH), patch)
-        return patch, targets, counted * np.maximum(targets[0], outside[::CELL, ::CELL])
+        if augment.chance(0.06):  # the fine levels of a close-up show parts of a face
+            part = augment.jittered(face * [1, rng.uniform(0.3, 0.7)], DETECTED)
+            return _view(augment, scene, part, part, framed=0)
+        roi = _around(augment, face, tilted=0.4)
+        return _view(augment, scene, roi, face, framed=0.45, pasted=True)
 
 
-def _around(augment: Augmenter, face: Array) -> Array:
-    """An ROI that shows a face somewhere, rolled, at a size that must be found."""
+def _around(augment: Augmenter, face: Array, *, tilted: float) -> Array:
+    """An ROI that shows a face at a size that must be detected; a share of them strongly rolled."""
     rng = augment.rng
     own_size = abs(face[1]) * regions.FACE_SIZE
     size = min(SMALLEST_FACE * 2 ** rng.uniform(*_WANTED), 1.3 * own_size)
-    roll = rng.uniform(-70, 70) if augment.chance(0.25) else rng.normal(0, 10)
+    roll = rng.uniform(-105, 105) if augment.chance(tilted) else rng.normal(0, 10)
     axis = face[1] * regions.FACE_SIZE * _PATCH / 2 / size * np.exp(1j * np.radians(roll))
-    return np.array([face[0] + axis * complex(*rng.uniform(-0.85, 0.85, 2)), axis])
+    return np.array([face[0] + axis * complex(*rng.uniform(-0.7, 0.7, 2)), axis])
 
 
-def _view(augment: Augmenter, scene: Scene, roi: Array) -> tuple[Array, Array, Array]:
-    patch = crop(scene.image, roi, _PATCH)
-    faces = regions.box_rois(scene.boxes)
+def _view(
+    augment: Augmenter,
+    scene: Scene,
+    roi: Array,
+    subject: Array,
+    *,
+    framed: float,
+    pasted: bool = False,
+) -> _Patch:
+    """The patch of an ROI, of which a share is ``framed`` closely round the subject's ROI.
+
+    A ``pasted`` scene may hold faces without boxes, so only what lies round it counts as none.
+    """
+    rng, picture = augment.rng, crop(scene.image, roi, _PATCH)
+    faces = np.concatenate([subject[None], regions.box_rois(scene.boxes)])
     centres = to_crop_pixels(regions.to_roi(faces[:, 0], roi), _PATCH)
     sizes = np.abs(faces[:, 1] / roi[1]) * regions.FACE_SIZE * _PATCH / 2
     if augment.chance(0.5):
-        patch, centres = patch[:, ::-1].copy(), _PATCH - 1 - centres.conj()
+        picture, centres = picture[:, ::-1].copy(), _PATCH - 1 - centres.conj()
+    known = picture == 0 if pasted else np.ones(picture.shape, bool)
+    if pasted and augment.chance(0.7):
+        picture = np.where(known, augment.patch(_PATCH), picture)
+    if augment.chance(0.12):
+        place = centres[0] + sizes[0] * complex(*rng.uniform(-0.5, 0.5, 2))
+        outline = (place.real, place.imag), rng.uniform(0.2, 0.7, 2) * sizes[0], rng.uniform(0, 180)
+        cv2.ellipse(picture, outline, (rng.uniform(0, 220),), -1)
+    if augment.chance(0.05):  # what is left of a projector's dots in a scaled-down image
+        speckle = rng.standard_normal(picture.shape, np.float32) * rng.uniform(0.03, 0.2)
+        picture = cv2.convertScaleAbs(picture * (1 + speckle))
+    picture = augment.degraded(picture, softest=1.6)
+    shown = np.ones(len(faces), bool)
+    if augment.chance(framed):
+        picture, inside = _framed(augment, picture, centres[0], sizes[0])
+        x, y = as_xy(centres).astype(int).clip(0, _PATCH - 1).T
+        known, shown = known | ~inside, inside[y, x]
+    shown[0] = False
+    clear = np.r_[False, scene.clear]
+    targets, counted = _targets(centres[shown], sizes[shown], clear[shown])
+    return _Patch(picture, targets, np.maximum(counted * known[::CELL, ::CELL], targets[0]))
+
+
+def _framed(
+    augment: Augmenter, picture: Array, centre: complex, size: float
+) -> tuple[Array, Array]:
+    """A close-up, a tight crop on a plain ground or a cut face; and which pixels are left."""
+    rng = augment.rng
+
+    def within(reaches: Array) -> Array:
+        edges = np.tile([centre.real, centre.imag], 2) + reaches * size * [-1, -1, 1, 1] + 1
+        left, top, right, bottom = edges.astype(int).clip(0)
+        inside = np.zeros(picture.shape, bool)
+        inside[top:bottom, left:right] = True
+        return inside
+
+    kind = rng.random()
+    if kind < 0.25:
+        reaches = rng.permutation([rng.uniform(0.1, 0.5), *rng.uniform(0.5, 4, 3)])
+    elif kind < 0.65:
+        reaches = rng.uniform(0.33, 0.9) * np.exp(rng.normal(0, 0.2, 4))
+    else:
+        reaches = rng.uniform(0.45, 0.8) + rng.normal(0, 0.07, 4)
+    ground = within(reaches + rng.uniform(0.3, 1.5)) * rng.integers(256) * (kind >= 0.65)
+    inside = within(reaches)
+    return np.where(inside, picture, ground.astype(np.uint8)), inside
+
+
+def _targets(centres: Array, sizes: Array, clear: Array) -> tuple[Array, Array]:
     octaves = np.log2(sizes / SMALLEST_FACE)
     targets = np.zeros((4, *_CELLS.shape), np.float32)
     counted = np.ones(_CELLS.shape, np.float32)
@@ -111,8 +174,8 @@ def _view(augment: Augmenter, scene: Scene, roi: Array) -> tuple[Array, Array, A
         offsets = centres[index] - _CELLS
         distances = np.abs(offsets)
         counted[distances < 0.4 * sizes[index] + 3] = 0
-        if scene.clear[index] and _WANTED[0] <= octaves[index] <= _WANTED[1]:
+        if clear[index] and _WANTED[0] <= octaves[index] <= _WANTED[1]:
             on = distances < max(0.72 * CELL, 0.22 * sizes[index])
             targets[0, on], targets[3, on] = 1, octaves[index]
             targets[1, on], targets[2, on] = offsets[on].real / CELL, offsets[on].imag / CELL
-    return patch, targets, np.maximum(counted, targets[0])
+    return targets, counted

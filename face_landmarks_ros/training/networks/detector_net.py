@@ -20,11 +20,11 @@ class DetectorNet(nn.Module):
     the smallest.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, depth: int = 2) -> None:
         super().__init__()
         self.stem = convolution(1, 32, kernel=7, stride=4)
         self.near = Level(32, 32, 1)
-        self.far = Level(32, 64, 1)
+        self.far = Level(32, 64, depth)
         self.up = convolution(64, 32, kernel=1)
         self.merge = convolution(32, 32)
         self.head = nn.Conv2d(32, 4, 1)
@@ -43,6 +43,13 @@ class DetectorLoss(nn.Module):
         super().__init__()
         self.net = net
         self._bfloat16 = bfloat16
+
+    @torch.no_grad()
+    def cells(self, patches: Tensor, device: torch.device) -> Tensor:
+        """What the network now makes of some patches, on the CPU."""
+        with precision(device, bfloat16=self._bfloat16):
+            cells: Tensor = self.net.to(device).eval()(patches.to(device))
+        return cells.float().cpu()
 
     def forward(self, batch: DetectorBatch) -> Tensor:
         with precision(batch.patches.device, bfloat16=self._bfloat16):

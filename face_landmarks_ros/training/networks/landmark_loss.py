@@ -73,7 +73,7 @@ class LandmarkLoss(nn.Module):
         # detectors look at the image, where they could otherwise trust the cascade.
         unfinished = (torch.arange(len(truth), device=truth.device) % 4 == 0)[:, None, None]
         centres = torch.where(unfinished, fits[-2], fits[-1]).detach() + batch.noise
-        measured, factors, appearance = self.net.local(maps[-1], centres)
+        measured, factors, appearance, visible = self.net.local(maps[-1], centres)
         loss = loss + 1.5 * distance(measured)
         # The gaps between lids and between lips are small, but they are what expression is read by.
         for error in (fits[-1] - truth, measured - truth):
@@ -93,5 +93,6 @@ class LandmarkLoss(nn.Module):
         error = torch.where(batch.is_face > 0, torch.hypot(x, y).mean(1), _NON_FACE_ERROR)
         judged = ((log_error - (error / 0.05).log()).abs() * known.mean(1)).mean()
         told = functional.binary_cross_entropy_with_logits(face_logit, batch.is_face)
-        total: Tensor = loss + 0.1 * judged + 0.4 * told
+        seen = functional.binary_cross_entropy_with_logits(visible, batch.visible, batch.flagged)
+        total: Tensor = loss + 0.1 * judged + 0.4 * told + 1.2 * seen
         return total

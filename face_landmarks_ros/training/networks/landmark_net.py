@@ -4,6 +4,7 @@ Shapes are ``(n, 68, 2)`` in ROI coordinates. Maps are ``(n, channels, side, sid
 """
 
 from contextlib import AbstractContextManager, nullcontext
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -11,8 +12,25 @@ from torch.nn import functional
 
 from face_landmarks_ros.core.geometry.markup import POINTS
 
-CHANNELS = 32
-CROP_SIZE = 96
+_VISIBILITY_GAIN = 3  # its logits span more than the logarithms of the factors beside them
+
+
+class Design(NamedTuple):
+    """The sizes of an exported network."""
+
+    crop_size: int = 112
+    # Without one, a single convolution takes the crop to a quarter of its size.
+    half_size_channels: int = 0
+    channels: tuple[int, int, int] = (32, 64, 96)  # at 1/4, 1/8 and 1/16 of the crop's size
+    depths: tuple[int, int, int] = (1, 2, 2)  # residual convolutions, likewise
+    stage_width: int = 128
+    stage_per_point: int = 6
+    local_width: int = 64
+    local_per_point: int = 4
+
+
+# That of releases 0.1 and 0.2, which ``--from`` their folders keeps.
+FIRST_DESIGN = Design(96, 16, depths=(1, 1, 2), stage_width=192)
 
 
 def precision(device: torch.device, *, bfloat16: bool) -> AbstractContextManager[object]:
@@ -29,18 +47,18 @@ def convolution(inputs: int, outputs: int, *, kernel: int = 3, stride: int = 1) 
 
 
 class Level(nn.Module):
-    """Halves a map, then adds residual convolutions."""
+    """Shrinks a map, then adds residual convolutions."""
 
-    def __init__(self, inputs: int, outputs: int, depth: int) -> None:
+    def __init__(self, inputs: int, outputs: int, depth: int, *, stride: int = 2) -> None:
         super().__init__()
-        self.down = convolution(inputs, outputs, stride=2)
+        self.down = convolution(inputs, outputs, kernel=2 * stride - 1, stride=stride)
         self.residuals = nn.ModuleList(convolution(outputs, outputs) for _ in range(depth))
 
     def forward(self, features: Tensor) -> Tensor:
-        halved: Tensor = self.down(features).relu()
+        shrunk: Tensor = self.down(features).relu()
         for residual in self.residuals:
-            halved = (halved + residual(halved)).relu()
-        return halved
+            shrunk = (shrunk + residual(shrunk)).relu()
+        return shrunk
 
 
 class FeatureMap(nn.Module):
@@ -49,32 +67,37 @@ class FeatureMap(nn.Module):
     One cascade stage reads each map, in that order. The local detectors read the last.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, design: Design) -> None:
         super().__init__()
-        self.stem = convolution(1, 16, stride=2)
-        self.down_fine = Level(16, CHANNELS, 1)
-        self.down_middle = Level(CHANNELS, 64, 1)
-        self.down_coarse = Level(64, 96, 2)
-        self.to_coarse = convolution(96, CHANNELS, kernel=1)
-        self.up_middle = convolution(96, 64, kernel=1)
-        self.to_middle = convolution(64, CHANNELS)
-        self.up_fine = convolution(CHANNELS, CHANNELS, kernel=1)
-        self.to_fine = convolution(CHANNELS, CHANNELS)
+        half, (fine, middle, coarse) = design.half_size_channels, design.channels
+        self.stem = convolution(1, half, stride=2) if half else None
+        self.down_fine = Level(half or 1, fine, design.depths[0], stride=2 if half else 4)
+        self.down_middle = Level(fine, middle, design.depths[1])
+        self.down_coarse = Level(middle, coarse, design.depths[2])
+        self.to_coarse = convolution(coarse, fine, kernel=1)
+        self.up_middle = convolution(coarse, middle, kernel=1)
+        self.to_middle = convolution(middle, fine)
+        self.up_fine = convolution(fine, fine, kernel=1)
+        self.to_fine = convolution(fine, fine)
 
     def forward(self, crops: Tensor) -> tuple[Tensor, ...]:
-        grey = crops[:, None].float()
-        edge = grey.shape[-1] // 4
-        face = grey[..., edge:-edge, edge:-edge]
-        mean = face.mean((2, 3), keepdim=True)
-        spread = (face - mean).abs().mean((2, 3), keepdim=True) + 2
-        grey = ((grey - mean) / spread).clamp(-6, 6)
-
-        fine = self.down_fine(self.stem(grey).relu())
+        grey = standardised(crops)
+        fine = self.down_fine(self.stem(grey).relu() if self.stem else grey)
         middle = self.down_middle(fine)
         coarse = self.down_coarse(middle)
         middle = self.to_middle(with_context(middle, self.up_middle(coarse)))
         fine = self.to_fine(with_context(fine, self.up_fine(middle.relu())))
         return self.to_coarse(coarse), middle, fine
+
+
+def standardised(crops: Tensor) -> Tensor:
+    """uint8 crops as one channel, in which the face has a mean of 0 and a spread of about 1."""
+    grey = crops[:, None].float()
+    edge = grey.shape[-1] // 4
+    face = grey[..., edge:-edge, edge:-edge]
+    mean = face.mean((2, 3), keepdim=True)
+    spread = (face - mean).abs().mean((2, 3), keepdim=True) + 2
+    return ((grey - mean) / spread).clamp(-6, 6)
 
 
 def with_context(fine: Tensor, coarse: Tensor) -> Tensor:
@@ -97,7 +120,10 @@ def _project(features: Tensor, matrices: Tensor) -> Tensor:
     """Apply each point's own matrix to ``(n, inputs, 68)`` features, giving ``(n, outputs, 68)``.
 
     ONNX Runtime multiplies and sums long rows far quicker than it does 68 small products.
+    PyTorch is the other way round.
     """
+    if not torch.compiler.is_exporting():
+        return (features.permute(2, 0, 1).contiguous() @ matrices).permute(1, 2, 0)
     return (features[:, None] * matrices.permute(2, 1, 0)).sum(2)
 
 
@@ -112,10 +138,10 @@ def _with_shapes(features: Tensor, shapes: Tensor) -> Tensor:
 class Stage(nn.Module):
     """One step of the cascade, S <- S + R(Phi(I, S)), with one hidden layer as R."""
 
-    def __init__(self, reach: float, *, width: int = 192, per_point: int = 6) -> None:
+    def __init__(self, reach: float, channels: int, *, width: int, per_point: int) -> None:
         super().__init__()
         self.reach = reach
-        self.project = _per_point(CHANNELS, per_point)
+        self.project = _per_point(channels, per_point)
         self.hidden = nn.Linear(POINTS * (per_point + 2), width)
         self.step = nn.Linear(width, 2 * POINTS)
         nn.init.zeros_(self.step.weight)
@@ -131,21 +157,21 @@ class LocalDetectors(nn.Module):
 
     cross: Tensor
 
-    def __init__(self, *, width: int = 64, per_point: int = 4) -> None:
+    def __init__(self, size: int, channels: int, *, width: int, per_point: int) -> None:
         super().__init__()
         self.per_point = per_point
-        self.cell = 8 / CROP_SIZE
+        self.cell = 8 / size
         cross = torch.tensor([[0.0, 0], [-1, 0], [1, 0], [0, -1], [0, 1]])
         self.register_buffer("cross", cross, persistent=False)
-        self.vote = _per_point(CHANNELS, 3 + per_point, 0.3)
+        self.vote = _per_point(channels, 3 + per_point, 0.3)
         self.hidden = nn.Linear(POINTS * (per_point + 4), width)
-        self.own_root = _per_point(per_point + 2, 3, 0.1)
-        self.shared_root = nn.Linear(width, POINTS * 3)
+        self.own_root = _per_point(per_point + 2, 4, 0.1)
+        self.shared_root = nn.Linear(width, POINTS * 4)
 
-    def forward(self, maps: Tensor, shapes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Return the measured shapes, their precision factors and the appearance features Phi.
+    def forward(self, maps: Tensor, shapes: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Return the measured shapes, their precision factors, Phi, and logits of being visible.
 
-        A root ``(a, b, c)`` is the matrix ``R = [[a, b], [0, c]]``; the precision is ``R'R``.
+        Factors ``(a, b, c)`` are the matrix ``R = [[a, b], [0, c]]``; the precision is ``R'R``.
         """
         places = len(self.cross)
         seen = _sample(maps, shapes[:, None] + self.cell * self.cross[:, None].repeat(1, POINTS, 1))
@@ -157,19 +183,36 @@ class LocalDetectors(nn.Module):
 
         evidence = torch.cat([traits, moves.detach().abs()], 1)
         appearance = self.hidden(_with_shapes(evidence, shapes)).relu()
-        raw = self.shared_root(appearance).reshape(-1, POINTS, 3).mT
+        raw = self.shared_root(appearance).reshape(-1, POINTS, 4).mT
         raw = raw + _project(evidence, self.own_root)
-        first, _, second = torch.split((raw + 3).clamp(-1, 6).exp(), 1, 1)
-        return measured, torch.cat([first, raw[:, 1:2] * first, second], 1).mT, appearance
+        first, _, second, _ = torch.split((raw + 3).clamp(-1, 6).exp(), 1, 1)
+        factors = torch.cat([first, raw[:, 1:2] * first, second], 1).mT
+        return measured, factors, appearance, raw[:, 3] * _VISIBILITY_GAIN
 
 
 class LandmarkNet(nn.Module):
     """All the parts that are trained together."""
 
-    def __init__(self) -> None:
+    def __init__(
+        self, crop_size: int, features: nn.Module, stages: list[Stage], local: LocalDetectors
+    ) -> None:
         super().__init__()
-        self.features = FeatureMap()
-        self.stages = nn.ModuleList(Stage(0.2 / 2**index) for index in range(3))
-        self.local = LocalDetectors()
+        self.crop_size = crop_size
+        self.features = features
+        self.stages = nn.ModuleList(stages)
+        self.local = local
         # Not exported: it makes Phi tell the size of the error, and faces from other things.
         self.judge = nn.Linear(self.local.hidden.out_features, 2)
+
+
+def student_net(design: Design) -> LandmarkNet:
+    """The network that is exported."""
+    size, channels = design.crop_size, design.channels[0]
+    stages = [
+        Stage(0.2 / 2**index, channels, width=design.stage_width, per_point=design.stage_per_point)
+        for index in range(3)
+    ]
+    local = LocalDetectors(
+        size, channels, width=design.local_width, per_point=design.local_per_point
+    )
+    return LandmarkNet(size, FeatureMap(design), stages, local)

@@ -37,14 +37,16 @@ def checked_device(name: str) -> torch.device:
 
 def optimise(
     objective: nn.Module,
-    make_batches: Callable[[], MakeBatch],
+    make_batch: MakeBatch,
     schedule: Schedule,
     recipe: Recipe,
     checkpoint: Path,
     device: torch.device,
+    until: float = 1.0,
 ) -> Array:
     """Minimise ``objective(batch)``, going on from the checkpoint if there is one.
 
+    It stops once the share ``until`` of the schedule is done.
     A batch depends on the seed and its step alone, so an interrupted run ends as a whole one does.
     Inner layers are trained by Muon, which needs far fewer steps than AdamW; the rest by AdamW.
     Returns rows of step and mean loss.
@@ -69,11 +71,13 @@ def optimise(
             part.load_state_dict(state)
 
     objective.train()
-    steps = range(done, schedule.steps)
+    steps = range(done, round(until * schedule.steps))
     forward = torch.compile(objective) if recipe.compile and steps else objective
-    batches = _batches(make_batches(), steps, schedule.batch, recipe.seed, device) if steps else ()
+    batches = _batches(make_batch, steps, schedule.batch, recipe.seed, device)
     saved, losses = time.monotonic(), []
-    bar = tqdm(batches, checkpoint.stem, schedule.steps, initial=done, mininterval=5)
+    bar = tqdm(
+        batches, checkpoint.stem, schedule.steps, initial=done, mininterval=5, disable=not steps
+    )
     for step, batch in enumerate(bar, done + 1):
         loss = forward(batch)
         objective.zero_grad()
@@ -88,7 +92,7 @@ def optimise(
             curve.append((step, float(np.mean(losses))))
             bar.set_postfix_str(f"loss {np.mean(losses):.3f}", refresh=False)
             losses = []
-        if step == schedule.steps or time.monotonic() - saved > _SECONDS_BETWEEN_SAVES:
+        if step == steps.stop or time.monotonic() - saved > _SECONDS_BETWEEN_SAVES:
             save_whole((step, [part.state_dict() for part in parts], *curve), checkpoint)
             saved = time.monotonic()
     objective.cpu().eval()

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
+from filelock import FileLock
+from torch import Tensor, nn
 
 from face_landmarks_ros.core.alignment.cascade import Starts
 from face_landmarks_ros.core.arrays import Array
@@ -19,18 +20,24 @@ from face_landmarks_ros.core.geometry.pixels import crop
 from face_landmarks_ros.core.model_folder import DEFAULT_PLAN, Plan
 from face_landmarks_ros.training.data.dataset import Data, Split
 from face_landmarks_ros.training.data.shapes import aligned_shapes, starting_shapes
-from face_landmarks_ros.training.data.teacher import taught
-from face_landmarks_ros.training.export.graphs import Fitter
+from face_landmarks_ros.training.export.graphs import PointNetworks
 from face_landmarks_ros.training.networks.detector_batches import DetectorBatches
 from face_landmarks_ros.training.networks.detector_net import DetectorLoss, DetectorNet
+from face_landmarks_ros.training.networks.labelling import Labeller, Labels, model_labelled
 from face_landmarks_ros.training.networks.landmark_batches import LandmarkBatches
 from face_landmarks_ros.training.networks.landmark_loss import LandmarkLoss
-from face_landmarks_ros.training.networks.landmark_net import LandmarkNet
+from face_landmarks_ros.training.networks.landmark_net import Design, LandmarkNet, student_net
+from face_landmarks_ros.training.networks.mining import Mined, mine, with_mined
 from face_landmarks_ros.training.networks.optimise import MakeBatch, optimise, save_whole
+from face_landmarks_ros.training.networks.teacher_net import teacher_net
 from face_landmarks_ros.training.networks.weights import Origin
 from face_landmarks_ros.training.papers import hog_cascade, learn_patches, patch_net
 from face_landmarks_ros.training.recipe import HogCascade, PatchDetectors, Recipe, Schedule
 
+_ROUNDS = 6  # of the detector's training, with hard negatives mined between them
+# The landmarks learn from what these rounds mined, so the others can run beside them.
+_ROUNDS_BEFORE_LANDMARKS = 2
+_UNLABELLED = 0.14  # the share of the landmarks' batches that only teaches what a face is
 _MULTI_POSE_PLAN = replace(DEFAULT_PLAN, realigns=np.array(False))
 _WU_JI_PLAN = Plan(np.array(True), np.array(10), np.array(0))
 
@@ -43,10 +50,15 @@ class Networks:
     recipe: Recipe
     work: Path
     origin: Origin | None = None
+    backbone: Path | None = None  # the teacher's
     device: torch.device = field(default_factory=lambda: torch.device("cpu"))
     losses: dict[str, Array] = field(default_factory=dict)  # rows of step and loss, by network
 
-    def fitter(self) -> Fitter:
+    def train_only(self, name: str) -> None:
+        """Train one network, and whatever it learns from."""
+        {"teacher": self.teacher, "landmarks": self.landmarks, "detector": self.detector}[name]()
+
+    def landmarks(self) -> PointNetworks:
         """What fits the points, of whichever kind the recipe names."""
         torch.manual_seed(self.recipe.seed)
         if self.recipe.hog_cascade:
@@ -54,26 +66,106 @@ class Networks:
         if self.recipe.patch_detectors:
             return self._patch_detectors(self.recipe.patch_detectors)
         assert self.recipe.landmarks
-        return self._landmarks(self.recipe.landmarks)
+        return self._student(self.recipe.landmarks)
+
+    def teacher(self) -> tuple[LandmarkNet, Path]:
+        """The network that labels the unlabelled faces, and its checkpoint."""
+        schedule, training = self.recipe.teacher, self.split.training
+        assert schedule
+        assert self.backbone
+        torch.manual_seed(self.recipe.seed)
+        net = teacher_net(self.backbone)
+        checkpoint = self._checkpoint("teacher", schedule, self._labels())
+        with FileLock(checkpoint.with_suffix(".lock")):
+            self._fit_points("teacher", net, training, schedule, checkpoint, unlabelled=0.05)
+        return net, checkpoint
 
     def detector(self) -> tuple[DetectorNet, Array]:
         """The face detector, and examples of its input."""
+        net, data, _ = self._detector_rounds(_ROUNDS)
+        return net, self._examples(DetectorBatches(data, self.split.reference))
+
+    def _detector_rounds(self, rounds: int) -> tuple[DetectorNet, Data, Path]:
+        """Train the detector in rounds. Also returns the data with what they mined."""
+        recipe, data, reference = self.recipe, self.split.training, self.split.reference
+        torch.manual_seed(recipe.seed)
+        net = DetectorNet()
+        if self.origin:
+            batches = DetectorBatches(data, reference)
+            net = self.origin.detector(lambda: torch.from_numpy(self._examples(batches)))
+        loss = DetectorLoss(net, bfloat16=recipe.bfloat16)
+        portraits = [portrait.image for portrait in data.portraits]
+        checkpoint = self._checkpoint("detector", recipe.detector, portraits + self._origin())
+
+        def mined(number: int) -> Mined:
+            rng = np.random.default_rng([recipe.seed, number])
+            return mine(partial(loss.cells, device=self.device), data, rng)
+
+        for number in range(1, rounds + 1):
+            path = checkpoint.with_name(f"{checkpoint.stem}-mined-{number}.pt")
+            with FileLock(checkpoint.with_suffix(".lock")):  # the landmarks need these rounds too
+                if not path.exists():
+                    batches, until = DetectorBatches(data, reference), number / _ROUNDS
+                    self.losses["detector"] = optimise(
+                        loss, batches, recipe.detector, recipe, checkpoint, self.device, until
+                    )
+                if number < _ROUNDS:
+                    data = with_mined(data, Mined(*_kept(path, partial(mined, number))))
+        return loss.net, data, checkpoint
+
+    def _student(self, schedule: Schedule) -> PointNetworks:
+        teacher, taught_by = self.teacher() if self.recipe.teacher else (None, Path())
+        _, data, detected_by = self._detector_rounds(_ROUNDS_BEFORE_LANDMARKS)
+        reference, poses, origin = self.split.reference, self._poses(), self.origin
+
+        def examples(net: LandmarkNet) -> Tensor:
+            batches = LandmarkBatches(data, reference, poses, net.crop_size, _UNLABELLED)
+            return torch.from_numpy(self._examples(batches))
+
         torch.manual_seed(self.recipe.seed)
-        loss = DetectorLoss(DetectorNet(), bfloat16=self.recipe.bfloat16)
-        batches = partial(DetectorBatches, reference=self.split.reference)
-        patches = self._descend("detector", loss, self.recipe.detector, batches)
-        return loss.net, patches
+        net = origin.landmarks(examples) if origin else student_net(Design())
+        inherited = origin is not None and origin.knows_visibility
+        sources = [taught_by.name, detected_by.name]
+        portraits = [each for each in data.portraits if each.roi is not None]
+        if portraits and (teacher or origin):
+            labeller = Labeller(
+                teacher or net, reference, poses[0], self.device, self.recipe.bfloat16
+            )
+            path = self._checkpoint("labels", sources, [])
+            labels = Labels(*_kept(path, partial(labeller.label, portraits)))
+            flags = inherited or teacher is not None
+            data = replace(
+                data, photos=data.photos + model_labelled(portraits, labels, flags=flags)
+            )
+        weights = [[portrait.weight for portrait in portraits], *self._labels()]
+        checkpoint = self._checkpoint("landmarks", (schedule, sources), weights)
+        crops = self._fit_points(
+            "landmarks", net, data, schedule, checkpoint, unlabelled=_UNLABELLED
+        )
+        starts, taught = Starts.rolled(reference, poses), inherited or schedule.steps > 0
+        return PointNetworks(
+            net, starts, DEFAULT_PLAN, crops, quantisable=True, knows_visibility=taught
+        )
 
-    def _landmarks(self, schedule: Schedule) -> Fitter:
-        training, reference, poses = self.split.training, self.split.reference, self._poses()
-        labellers = max(photo.labellers for photo in training.photos) + 2  # and the earlier models
-        loss = LandmarkLoss(LandmarkNet(), labellers, bfloat16=self.recipe.bfloat16)
-        batches = partial(LandmarkBatches, reference=reference, starts=poses)
-        crops = self._descend("landmarks", loss, schedule, batches)
-        starts = Starts.rolled(reference, poses)
-        return Fitter(loss.net, starts, DEFAULT_PLAN, crops, quantisable=True)
+    def _fit_points(
+        self,
+        name: str,
+        net: LandmarkNet,
+        data: Data,
+        schedule: Schedule,
+        checkpoint: Path,
+        *,
+        unlabelled: float,
+    ) -> Array:
+        """Train a landmark network, and return examples of its input."""
+        labellers = max(photo.labellers for photo in data.photos) + 1
+        loss = LandmarkLoss(net, labellers, bfloat16=self.recipe.bfloat16)
+        reference, size = self.split.reference, net.crop_size
+        batches = LandmarkBatches(data, reference, self._poses(), size, unlabelled)
+        self.losses[name] = optimise(loss, batches, schedule, self.recipe, checkpoint, self.device)
+        return self._examples(batches)
 
-    def _hog_cascade(self, settings: HogCascade) -> Fitter:
+    def _hog_cascade(self, settings: HogCascade) -> PointNetworks:
         net = hog_cascade.HogNet(settings)
         starts = hog_cascade.triangle_starts(self.split, settings.poses)
         seed = self.recipe.seed
@@ -81,9 +173,9 @@ class Networks:
             net, settings, lambda: hog_cascade.fit_hog_net(net, self.split, starts, settings, seed)
         )
         crops = self._crops(hog_cascade.CROP_SIZE)
-        return Fitter(net, starts, _MULTI_POSE_PLAN, crops, quantisable=False)
+        return PointNetworks(net, starts, _MULTI_POSE_PLAN, crops, quantisable=False)
 
-    def _patch_detectors(self, settings: PatchDetectors) -> Fitter:
+    def _patch_detectors(self, settings: PatchDetectors) -> PointNetworks:
         net, seed = patch_net.PatchNet(settings), self.recipe.seed
         self._once(
             net,
@@ -92,7 +184,9 @@ class Networks:
         )
         starts = Starts(self.split.reference, self._poses()[:1], np.zeros(1))
         crops = self._crops(patch_net.CROP_SIZE)
-        return Fitter(net, starts, _WU_JI_PLAN, crops, quantisable=settings.features == "dbm")
+        return PointNetworks(
+            net, starts, _WU_JI_PLAN, crops, quantisable=settings.features == "dbm"
+        )
 
     def _poses(self) -> Array:
         shapes = np.array([photo.shape for photo in self.split.training.photos])
@@ -104,47 +198,42 @@ class Networks:
             [crop(p.image, regions.aligned_rois(p.shape, reference), size) for p in photos]
         )
 
-    def _descend(
-        self,
-        name: str,
-        loss: LandmarkLoss | DetectorLoss,
-        schedule: Schedule,
-        batches_of: Callable[[Data], MakeBatch],
-    ) -> Array:
-        """Train a network, and return examples of its input."""
-        training, origin = self.split.training, self.origin
-        examples = batches_of(training)(np.random.default_rng(self.recipe.seed), 256)[0]
-        if origin:
-            origin.initialise(name, loss.net, examples)
-
-        def batches() -> MakeBatch:
-            faces = isinstance(loss, LandmarkLoss)
-            return batches_of(taught(origin.models, training, faces=faces) if origin else training)
-
-        checkpoint = self._checkpoint(name, schedule)
-        self.losses[name] = optimise(loss, batches, schedule, self.recipe, checkpoint, self.device)
-        return np.asarray(examples)
+    def _examples(self, batches: MakeBatch) -> Array:
+        return np.asarray(batches(np.random.default_rng(self.recipe.seed), 256)[0])
 
     def _once(self, net: nn.Module, settings: object, fit: Callable[[], None]) -> None:
         """Fit a network that takes only minutes, unless an earlier run has."""
-        checkpoint = self._checkpoint("landmarks", settings)
+        checkpoint = self._checkpoint("landmarks", settings, [])
         if not checkpoint.exists():
             fit()
             save_whole(net.state_dict(), checkpoint)
         net.load_state_dict(torch.load(checkpoint, weights_only=True))
         net.eval()
 
-    def _checkpoint(self, name: str, settings: object) -> Path:
+    def _labels(self) -> list[Any]:
+        """What a landmark network reads of the photos, and the detector does not."""
+        photos = self.split.training.photos
+        flags = [photo.visible for photo in photos if photo.visible is not None]
+        return [[(photo.weight, photo.labellers) for photo in photos], flags]
+
+    def _origin(self) -> list[Any]:
+        return list(self.origin.files.values()) if self.origin else []
+
+    def _checkpoint(self, name: str, settings: object, more: list[Any]) -> Path:
         """Changes with anything that would make an earlier checkpoint the wrong one to resume."""
         digest = hashlib.sha256(repr((settings, self.recipe.seed)).encode())
         data = self.split.training
         parts: list[tuple[Any, ...]] = [
-            *((p.image, p.shape[p.labelled], p.weight, p.labellers) for p in data.photos),
+            *((photo.image, photo.shape[photo.labelled]) for photo in data.photos),
             *((scene.image, scene.boxes, scene.clear) for scene in data.scenes + data.backgrounds),
         ]
-        if self.origin:
-            digest.update(b"".join(self.origin.files.values()))
-            parts += [(portrait.image, portrait.weight) for portrait in data.portraits]
-        for part in itertools.chain.from_iterable(parts):
+        for part in itertools.chain(*parts, more):
             digest.update(np.asarray(part).tobytes())
         return self.work / f"{name}-{digest.hexdigest()[:8]}.pt"
+
+
+def _kept(path: Path, make: Callable[[], tuple[Tensor, ...]]) -> tuple[Tensor, ...]:
+    """Some tensors, which are made only if no earlier run has left them in a file."""
+    if not path.exists():
+        save_whole(tuple(make()), path)
+    return tuple(torch.load(path, weights_only=True))

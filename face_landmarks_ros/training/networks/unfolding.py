@@ -1,9 +1,10 @@
-"""Reading a network's weights back from the graphs of a version-1 folder, which kept no others."""
+"""Reading the weights of older folders. Those of version 1 are only in their graphs."""
 
 import numpy as np
 import onnx
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.training.networks.detector_net import DetectorNet
@@ -23,7 +24,7 @@ def unfold(net: LandmarkNet | DetectorNet, files: dict[str, bytes], examples: Te
         parts = {"features": first, **stages, "local": net.local}
     hooks = []
     for name, part in parts.items():
-        arrays = _constants(files[f"{name}.onnx"])
+        arrays = with_visibility(_constants(files[f"{name}.onnx"]))
         for key, layer in part.named_modules():
             if isinstance(layer, nn.BatchNorm2d):  # the export folded it into the layer before
                 convolution = f"{key.removesuffix('.1')}.0.weight"
@@ -37,6 +38,18 @@ def unfold(net: LandmarkNet | DetectorNet, files: dict[str, bytes], examples: Te
         first.eval()(examples)
     for hook in hooks:
         hook.remove()
+
+
+def with_visibility(weights: dict[str, Tensor], prefix: str = "") -> dict[str, Tensor]:
+    """Give local detectors from before version 3 a blank fourth output for each point."""
+    own = f"{prefix}own_root"
+    if own not in weights or weights[own].shape[-1] != 3:
+        return weights
+    padded = {own: functional.pad(weights[own], (0, 1))}
+    for key in (f"{prefix}shared_root.weight", f"{prefix}shared_root.bias"):
+        rows = torch.unflatten(weights[key], 0, (-1, 3))
+        padded[key] = torch.cat([rows, torch.zeros_like(rows[:, :1])], 1).flatten(0, 1)
+    return weights | padded
 
 
 def _take_statistics(layer: nn.BatchNorm2d, inputs: tuple[Tensor]) -> None:

@@ -1,8 +1,10 @@
 """The networks' weights in a model folder, from which ``train --from`` goes on."""
 
 import io
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -10,40 +12,58 @@ from torch import Tensor, nn
 
 from face_landmarks_ros.core import model_folder
 from face_landmarks_ros.core.errors import ModelError
+from face_landmarks_ros.core.graphs import Graph
 from face_landmarks_ros.core.model_folder import WEIGHTS
-from face_landmarks_ros.core.settings import Settings
 from face_landmarks_ros.training.networks.detector_net import DetectorNet
-from face_landmarks_ros.training.networks.landmark_net import LandmarkNet
-from face_landmarks_ros.training.networks.unfolding import unfold
+from face_landmarks_ros.training.networks.landmark_net import (
+    FIRST_DESIGN,
+    Design,
+    LandmarkNet,
+    student_net,
+)
+from face_landmarks_ros.training.networks.unfolding import unfold, with_visibility
+
+_Net = TypeVar("_Net", LandmarkNet, DetectorNet)
 
 
 class Origin(NamedTuple):
     """The model folder that a run starts from."""
 
-    models: model_folder.Models
     files: dict[str, bytes]
     training: dict[str, Any]  # its manifest's account of itself
 
-    def initialise(self, name: str, net: LandmarkNet | DetectorNet, examples: Tensor) -> None:
-        """Give a network the weights that were stored under ``name``."""
-        try:
-            if WEIGHTS not in self.files:
-                unfold(net, self.files, examples)
-                return
-            with np.load(io.BytesIO(self.files[WEIGHTS])) as arrays:
-                own = [key for key in arrays if key.startswith(f"{name}.")]
-                state = {key.removeprefix(f"{name}."): torch.from_numpy(arrays[key]) for key in own}
-            net.load_state_dict(state)
-        except (KeyError, RuntimeError) as error:
-            raise ModelError(f"--from: its {name} network is not of the recipe's kind") from error
+    def detector(self, patches: Callable[[], Tensor]) -> DetectorNet:
+        """Its detector. ``patches`` makes examples of the input."""
+        return self._loaded("detector", [DetectorNet(), DetectorNet(depth=1)], lambda _: patches())
+
+    def landmarks(self, crops: Callable[[LandmarkNet], Tensor]) -> LandmarkNet:
+        """Its landmark network, in its own design. ``crops`` makes examples of the input."""
+        nets = [student_net(design) for design in (Design(), FIRST_DESIGN)]
+        return self._loaded("landmarks", nets, crops)
+
+    @property
+    def knows_visibility(self) -> bool:
+        """Whether its landmark network was taught which points are visible."""
+        return "visibility" in Graph(self.files["local.onnx"]).outputs
+
+    def _loaded(self, name: str, nets: list[_Net], examples: Callable[[_Net], Tensor]) -> _Net:
+        for net in nets:
+            with suppress(KeyError, RuntimeError):
+                if WEIGHTS not in self.files:
+                    unfold(net, self.files, examples(net))
+                    return net
+                with np.load(io.BytesIO(self.files[WEIGHTS])) as arrays:
+                    own = [key for key in arrays if key.startswith(f"{name}.")]
+                    state = {key[len(name) + 1 :]: torch.from_numpy(arrays[key]) for key in own}
+                net.load_state_dict(with_visibility(state, "local."))
+                return net
+        raise ModelError(f"--from: its {name} network is not of the recipe's kind")
 
 
 def read_origin(folder: Path) -> Origin:
     """Open a model folder to start from."""
     manifest, files = model_folder.read_folder(folder)
-    return Origin(
-        model_folder.load_models(Settings(model=str(folder))), files, manifest["training"]
-    )
+    return Origin(files, manifest["training"])
 
 
 def packed_weights(**nets: nn.Module) -> bytes:
