@@ -33,6 +33,7 @@ setup(
     ],
     extras_require={
         "train": [
+            "filelock",
             "huggingface-hub",
             "matplotlib>=3.6",
             "onnx",

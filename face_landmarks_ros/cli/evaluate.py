@@ -19,6 +19,7 @@ from face_landmarks_ros.evaluation.ablation import ablate
 from face_landmarks_ros.evaluation.accuracy import evaluate, joined
 from face_landmarks_ros.evaluation.conditions import CONDITIONS, wrong_boxes
 from face_landmarks_ros.evaluation.detection import count_detections, read_scenes
+from face_landmarks_ros.evaluation.groups import found_by_group, read_groups
 from face_landmarks_ros.evaluation.rounds import errors_by_round
 from face_landmarks_ros.labels.label import OnError
 from face_landmarks_ros.labels.samples import Sample, read_samples
@@ -49,6 +50,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "without a list, the pictures are taken to have no faces",
     )
     modes.add_argument(
+        "--groups",
+        type=Path,
+        metavar="CSV",
+        help="give the share of faces found in a folder of tight crops, for each group; "
+        "the table has a column 'name', and one for each way of grouping",
+    )
+    modes.add_argument(
         "--ablation",
         action="store_true",
         help=f"compare the pipeline with variants of it, on faces that are {', '.join(_ABLATED)}",
@@ -70,17 +78,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     """Run the command. A bad file is reported and left out."""
-    if options.plot and (options.finds is not None or options.rounds):
-        raise InputError("--finds and --rounds have no errors for --plot to draw")
-    if options.condition and options.finds is not None:
-        raise InputError("--finds takes the pictures as they are, with no --condition")
+    if options.plot and (options.finds is not None or options.groups or options.rounds):
+        raise InputError("--finds, --groups and --rounds have no errors for --plot to draw")
+    if options.condition and (options.finds is not None or options.groups):
+        raise InputError("--finds and --groups take no --condition")
     if not 0 <= (options.box_error or 0) <= 50:
         raise InputError(f"--box-error must be 0 to 50, not {options.box_error}")
     if options.plot:
         from face_landmarks_ros.evaluation.plots import plot_cumulative_error
     problems = Problems()
     landmarker = Landmarker(**chosen_settings(options, Settings))
-    measure = _accuracy if options.finds is None else _finds
+    measure = _groups if options.groups else _accuracy if options.finds is None else _finds
     measure = _ablation if options.ablation else _rounds if options.rounds else measure
     figures, curves = measure(landmarker, options, problems)
     if options.json:
@@ -133,6 +141,11 @@ def _ablation(landmarker: Landmarker, options: argparse.Namespace, on_error: OnE
 
 def _rounds(landmarker: Landmarker, options: argparse.Namespace, on_error: OnError) -> _Report:
     return errors_by_round(landmarker, _samples(options.sources, options.condition, on_error)), {}
+
+
+def _groups(landmarker: Landmarker, options: argparse.Namespace, on_error: OnError) -> _Report:
+    portraits = chain(*(read_groups(each, options.groups, on_error) for each in options.sources))
+    return found_by_group(landmarker, portraits), {}
 
 
 def _finds(landmarker: Landmarker, options: argparse.Namespace, on_error: OnError) -> _Report:

@@ -49,6 +49,7 @@ class Results(NamedTuple):
     truth: Array
     shapes: Array
     confidence: Array
+    visibility: Array
     covered: Array
     angle_errors: Array  # (n, 3); NaN also where the angles are unknown
     nonsense: Array  # (n,) bool
@@ -75,6 +76,9 @@ class Results(NamedTuple):
         if (self.covered & judged).any() and (~self.covered & judged).any():
             figures["confidence_covered"] = self.confidence[self.covered & judged].mean()
             figures["confidence_visible"] = self.confidence[~self.covered & judged].mean()
+            figures["visibility_auroc"] = metrics.auroc(
+                self.visibility[judged], ~self.covered[judged]
+            )
         if np.isfinite(self.angle_errors).any():
             figures["angle_error_degrees"] = np.nanmean(self.angle_errors)
         return {
@@ -135,10 +139,10 @@ def evaluate(
 def _row(faces: list[Face], sample: Sample) -> Results:
     truth, angles = sample.truth, sample.angles
     covered = np.zeros(markup.POINTS, bool) if sample.covered is None else sample.covered
-    shape = confidence = np.full(markup.POINTS, np.nan)
+    shape = confidence = visibility = np.full(markup.POINTS, np.nan)
     angle_errors = np.full(3, np.nan)
     if face := matching_face(faces, truth):
-        shape, confidence = as_complex(face.points), face.confidence
+        shape, confidence, visibility = as_complex(face.points), face.confidence, face.visibility
         if face.pose and angles is not None and abs(angles[1]) <= _POSE_YAW:
             angle_errors = np.abs((face.pose.angles - angles + 180) % 360 - 180)
     centre, axis = regions.box_rois(label_box(truth))
@@ -149,4 +153,4 @@ def _row(faces: list[Face], sample: Sample) -> Results:
         and np.nanmean(np.abs(as_complex(each.points) - truth)) > _NONSENSE * size
         for each in there
     )
-    return Results(truth, shape, confidence, covered, angle_errors, np.array(nonsense))
+    return Results(truth, shape, confidence, visibility, covered, angle_errors, np.array(nonsense))

@@ -67,7 +67,7 @@ def turn_of(shapes: Array) -> Array:
 
 
 def starting_shapes(shapes: Array) -> Array:
-    """The frontal and the two turned starts, ``(3, 68)``, clustered from levelled shapes."""
+    """The frontal and the two turned starts, ``(3, 68)``, clustered from aligned shapes."""
     shapes = with_mirrors(shapes)
     turns = turn_of(shapes)[:, None]
     seeds = np.quantile(turns, [0.5, 0.0, 1.0], axis=0)

@@ -1,4 +1,4 @@
-"""The face detector's network and loss. It finds one octave of sizes; a pyramid gives the rest."""
+"""The face detector's network and loss. It detects one octave of sizes; a pyramid adds more."""
 
 import torch
 from torch import Tensor, nn

@@ -20,7 +20,7 @@ _BIAS_UNIT = 0.03
 class LandmarkLoss(nn.Module):
     """Distances after each stage, the likelihood of the local errors, and the judge's errors.
 
-    Labellers have habits, and a mirror reverses those that favour one side. So every style of
+    Annotators have biases, and a mirror reverses those that favour one side. So every style of
     label but the first is first moved by a learned offset, and the networks imitate that one alone.
     """
 

@@ -14,6 +14,7 @@ from tqdm import tqdm
 
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.errors import InputError
+from face_landmarks_ros.media.files import replacing
 from face_landmarks_ros.training.networks.muon import Muon
 from face_landmarks_ros.training.recipe import Recipe, Schedule
 
@@ -101,9 +102,8 @@ def optimise(
 
 def save_whole(content: object, checkpoint: Path) -> None:
     """Replace a checkpoint in one step, so that a kill leaves the last one."""
-    partial = checkpoint.with_suffix(".partial")
-    torch.save(content, partial)
-    partial.replace(checkpoint)
+    with replacing(checkpoint) as partial, partial.open("wb") as file:
+        torch.save(content, file)
 
 
 def _batches(
