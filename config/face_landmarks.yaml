@@ -13,6 +13,7 @@
     threads: 1
     provider: "cpu"
     detect_interval: 0.25
+    fit_interval: 0.5
     smoothing: 1.0
     memory: 1.0
     autostart: true

@@ -24,6 +24,7 @@ from face_landmarks_ros.labels.samples import read_samples
 from face_landmarks_ros.media.video import DEFAULT_RATE, Video
 
 _US = "face_landmarks"
+_WITHOUT_FLOW = "face_landmarks_without_flow"
 _MAX_BYTES = 2**30  # of frames held from one video
 _SIZES = {"QVGA": (320, 240), "VGA": clips.VGA, "1080p": (1920, 1080), "4K": (3840, 2160)}
 _CROWDS = [(size, 1) for size in _SIZES] + [("1080p", faces) for faces in (4, 16, 40)]
@@ -99,15 +100,20 @@ def _workloads(
     yield "VGA photos", _systems(options, photos=True), astronaut, DEFAULT_RATE
     for size, faces in _CROWDS if options.scaling else ():
         frame = clips.crowd(clips.astronaut(), faces, _SIZES[size])
-        yield f"{faces} in {size}", {_US: streams[_US]}, [frame] * 91, DEFAULT_RATE
+        yield (
+            f"{faces} in {size}",
+            {name: streams[name] for name in (_US, _WITHOUT_FLOW)},
+            [frame] * 91,
+            DEFAULT_RATE,
+        )
 
 
 def _systems(options: argparse.Namespace, *, photos: bool) -> dict[str, System]:
-    def ours() -> Callable[[Array, float], int]:
+    def ours(**changes: Any) -> Callable[[Array, float], int]:
         if photos:
             landmarker = Landmarker(**chosen_settings(options, Settings))
             return lambda frame, _: len(landmarker.detect(frame))
-        tracker = Tracker(**chosen_settings(options, TrackerSettings))
+        tracker = Tracker(**chosen_settings(options, TrackerSettings) | changes)
         return lambda frame, stamp: len(tracker.update(frame, stamp))
 
     def theirs(make: Callable[[], Any]) -> Callable[[Array, float], int]:
@@ -121,7 +127,8 @@ def _systems(options: argparse.Namespace, *, photos: bool) -> dict[str, System]:
     if "dlib" in options.peers:
         makers["dlib"] = partial(peers.Dlib, options.dlib_model)
     others = {name: System(partial(theirs, make), rgb=True) for name, make in makers.items()}
-    return {_US: System(ours)} | others
+    variants = {} if photos else {_WITHOUT_FLOW: System(partial(ours, fit_interval=0))}
+    return {_US: System(ours)} | variants | others
 
 
 def _nodes(options: argparse.Namespace) -> dict[str, dict[str, dict[str, float]]]:

@@ -117,6 +117,12 @@ class TrackerSettings(Settings):
         "Seconds between searches for new faces. Longer uses less CPU, and finds them later.",
         limits=(0, 10),
     )
+    fit_interval: float = setting(
+        0.5,
+        "The most seconds for which a face that looks unchanged is followed by optical flow "
+        "between fits. 0 fits it in every frame.",
+        limits=(0, 10),
+    )
     smoothing: float = setting(
         1.0, "Strength of the smoothing: more is steadier but lags. 0 is off.", limits=(0, 10)
     )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from face_landmarks_ros.core.alignment.fit import Fit, distinct
-from face_landmarks_ros.core.alignment.fitter import Fitter
+from face_landmarks_ros.core.alignment.fitter import Fitter, Refined
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.detection.detector import smallest_face
 from face_landmarks_ros.core.detection.redetection import Redetection
@@ -19,7 +19,9 @@ from face_landmarks_ros.core.geometry.pixels import Image, checked_image
 from face_landmarks_ros.core.landmarker import assumed_camera, make_faces
 from face_landmarks_ros.core.model_folder import load_models
 from face_landmarks_ros.core.settings import TrackerSettings, changed
+from face_landmarks_ros.core.shape_model.refinement import Refiner
 from face_landmarks_ros.core.tracking.association import associate
+from face_landmarks_ros.core.tracking.flow import Flow
 from face_landmarks_ros.core.tracking.motion import USUAL_PERIOD, within_reach
 from face_landmarks_ros.core.tracking.track import TENTATIVE, Track
 
@@ -27,6 +29,8 @@ from face_landmarks_ros.core.tracking.track import TENTATIVE, Track
 _KEPT = 0.3
 # A new track is confirmed at once from this mean confidence.
 _CONFIDENT = 0.6
+
+_View = tuple[Array, Array]  # a predicted ROI, and its crop
 
 
 class Tracker:
@@ -39,10 +43,12 @@ class Tracker:
     def __init__(self, **settings: Any) -> None:
         self.settings = changed(TrackerSettings(), settings)
         self.models = load_models(self.settings)
+        refiner, reference = self.models.refiner, self.models.cascade.starts.reference
+        self._flow = Flow(refiner, reference) if isinstance(refiner, Refiner) else None
         self._next_id = 0
         self._now = 0.0  # a clock of our own, which only goes forwards
         self._stamp: float | None = None
-        self._size = (0, 0)
+        self._size: tuple[int, ...] = (0, 0)
         self.reset()
 
     def reset(self) -> None:
@@ -56,8 +62,11 @@ class Tracker:
         min_size = smallest_face(self.settings, image, stream=True)
         seconds = self._advance(stamp, image.shape[:2])
         self._tracks = [t for t in self._tracks if t.is_alive(self._now, self.settings.memory)]
-        self._associate(self._fit(fitter, image, min_size, seconds), seconds)
-        return self._report(fitter, camera or assumed_camera(self.settings, image))
+        carried, waiting = self._carry(image)
+        known = [result.fit for result in carried.values()]
+        fits = self._fit(fitter, image, waiting, known, min_size, seconds)
+        results = carried | self._refine(fitter, self._associate(list(waiting), fits, seconds))
+        return self._report(results, camera or assumed_camera(self.settings, image))
 
     def _advance(self, stamp: float, size: tuple[int, ...]) -> float:
         """Move the clock on to a frame of a height and width, and return by how much."""
@@ -73,50 +82,82 @@ class Tracker:
         self._now += seconds
         return seconds
 
-    def _fit(self, fitter: Fitter, image: Image, min_size: float, seconds: float) -> list[Fit]:
-        """Fit each track's predicted ROI. Search when that is due, or a face has slipped away."""
+    def _carry(self, image: Image) -> tuple[dict[Track, Refined], dict[Track, _View]]:
+        """The results that optical flow can carry into a frame, and the other tracks' views."""
+        carried, waiting, now = dict[Track, Refined](), {}, self._now
+        for track in self._tracks:
+            roi = np.array(track.motion.predicted(now)[:2], np.complex64)
+            view = roi, self.models.cascade.crop(image, roi)
+            origin = track.refined if track.id is not None and track.lost_since is None else None
+            recent = now - track.fitted < self.settings.fit_interval
+            recent &= len(carried) < self.settings.max_faces
+            if self._flow and origin and recent and (result := self._flow.carried(origin, *view)):
+                track.move(result.fit, now)
+                carried[track] = result
+            else:
+                waiting[track] = view
+        return carried, waiting
+
+    def _fit(
+        self,
+        fitter: Fitter,
+        image: Image,
+        views: dict[Track, _View],
+        known: list[Fit],
+        min_size: float,
+        seconds: float,
+    ) -> list[Fit]:
+        """Fit the tracks' views. Search too when that is due, or a face has slipped away."""
         settings, least = self.settings, self.settings.min_score
-        rois = [track.motion.predicted(self._now)[:2] for track in self._tracks]
-        fits = fitter.follow(image, np.array(rois, np.complex64))
-        good = [fit for fit in fits if fit.score >= least]
+        fits = (
+            fitter.follow(image, *map(np.array, zip(*views.values(), strict=True))) if views else []
+        )
+        good = known + [fit for fit in fits if fit.score >= least]
         slipped = any(
             track.lost_since is None and fit.score < least <= track.fit.score
-            for track, fit in zip(self._tracks, fits, strict=True)
+            for track, fit in zip(views, fits, strict=True)
         )
         due = self._redetection.is_due(seconds, settings.detect_interval)
         if (due or slipped) and len(good) < settings.max_faces:
             fits += self._search(fitter, image, min_size, good)
-        return distinct([fit for fit in fits if fit.score >= _KEPT * least])[: settings.max_faces]
+        fits = distinct([fit for fit in fits if fit.score >= _KEPT * least], known)
+        return fits[: max(0, settings.max_faces - len(known))]
 
     def _search(self, fitter: Fitter, image: Image, min_size: float, known: list[Fit]) -> list[Fit]:
-        rois, probabilities = self.models.detector.detect(image, min_size, self.settings.rotation)
-        worth = self._redetection.worth_fitting(rois, probabilities, self._now)
+        detector = self.models.detector
+        rois, probabilities = detector.detect(image, min_size, self.settings.rotation)
+        worth = self._redetection.worth_fitting(
+            rois, probabilities, detector.thresholds.clear, self._now
+        )
         faces, rejected = new_faces(fitter, image, rois[worth], probabilities[worth], known)
         self._redetection.reject(rejected, self._now)
         return faces
 
-    def _associate(self, fits: list[Fit], seconds: float) -> None:
-        """Give each fit to its person's track or, if it is a good one, to a new track."""
-        matches = associate(self.models.limits, self._tracks, fits, self._now, seconds)
-        for track in self._tracks:
+    def _associate(self, tracks: list[Track], fits: list[Fit], seconds: float) -> list[Track]:
+        """Give each fit to its person's track or, if it is good, to a new one. Returns those."""
+        matches = associate(self.models.limits, tracks, fits, self._now, seconds)
+        for track in tracks:
             if track in matches:
                 track.update(matches[track], self._now)
             else:
                 track.lost_since = track.lost_since or self._now
         matched = {observation.fit for observation in matches.values()}
-        new = [fit for fit in fits if fit not in matched and fit.score >= self.settings.min_score]
-        self._tracks += [Track(self.models, fit, self._now) for fit in new]
+        good = [fit for fit in fits if fit not in matched and fit.score >= self.settings.min_score]
+        new = [Track(self.models, fit, self._now) for fit in good]
+        self._tracks += new
+        return [*matches, *new]
 
-    def _report(self, fitter: Fitter, camera: Camera) -> list[Face]:
-        """Refine the tracks in view, and give the faces of those that are confirmed."""
-        seen = [track for track in self._tracks if track.lost_since is None]
-        refined = fitter.refine(
-            [track.fit for track in seen],
-            [track.measurement for track in seen],
-            [track.chains for track in seen],
-        )
+    def _refine(self, fitter: Fitter, tracks: list[Track]) -> dict[Track, Refined]:
+        measurements, chains = [t.measurement for t in tracks], [t.chains for t in tracks]
+        refined = fitter.refine([track.fit for track in tracks], measurements, chains)
+        for track, result in zip(tracks, refined, strict=True):
+            track.refined = result
+        return dict(zip(tracks, refined, strict=True))
+
+    def _report(self, seen: dict[Track, Refined], camera: Camera) -> list[Face]:
+        """The faces of the confirmed tracks."""
         results = {}
-        for track, result in zip(seen, refined, strict=True):
+        for track, result in seen.items():
             if track.id is None and self._confirms(track, result.confidence):
                 track.id, self._next_id = self._next_id, self._next_id + 1
             if track.id is not None:

@@ -10,20 +10,22 @@ from scenes import apart, scene
 from face_landmarks_ros import Landmarker, ModelError, Tracker
 from face_landmarks_ros.core.model_folder import SHIPPED, checksum
 
-# Tiny networks, trained on model-labelled views of the astronaut by the release that wrote
-# version 1. The JSON file holds what that release made of the picture below.
-VERSION_1 = Path(__file__).parent / "version_1"
+# Tiny networks, trained on model-labelled views of the astronaut by the releases that wrote each
+# version. The JSON files hold what those releases made of the picture below.
+VERSION_1, VERSION_2 = (Path(__file__).parent / f"version_{number}" for number in (1, 2))
 
 
-def test_a_folder_of_version_1_gives_what_its_own_release_did(astronaut):
+@pytest.mark.parametrize("folder", [VERSION_1, VERSION_2], ids=lambda folder: folder.name)
+def test_an_older_folder_gives_what_its_own_release_did(astronaut, folder):
     image = scene((astronaut, 150 + 110j, 100), size=(320, 240))
-    expected = json.loads(VERSION_1.with_suffix(".json").read_text())
-    (face,) = Landmarker(model=VERSION_1, starts=1).fit(image, [(100, 60, 200, 160)])
+    expected = json.loads(folder.with_suffix(".json").read_text())
+    (face,) = Landmarker(model=folder, starts=1).fit(image, [(100, 60, 200, 160)])
     assert apart(face.points, expected["points"]) < 0.1
+    assert np.array_equal(face.visibility, face.confidence)
     assert face.confidence == pytest.approx(expected["confidence"], abs=0.03)
     assert face.score == pytest.approx(expected["score"], abs=0.03)
     assert face.pose.angles == pytest.approx(expected["angles"], abs=0.5)
-    tracker = Tracker(model=VERSION_1, starts=7, min_score=0.3)
+    tracker = Tracker(model=folder, starts=7, min_score=0.3)
     faces = [tracker.update(image, number / 30) for number in range(10)][-1]
     assert min(apart(each.points, expected["points"]) for each in faces) < 3
 

@@ -9,10 +9,12 @@ from scenes import samples, scene, shape_of, sprite_of
 
 from face_landmarks_ros import Tracker
 from face_landmarks_ros.core.arrays import as_xy
-from face_landmarks_ros.core.geometry import markup
+from face_landmarks_ros.core.geometry import markup, regions
+from face_landmarks_ros.core.geometry.pixels import crop, to_crop_pixels
 from face_landmarks_ros.evaluation import metrics
 from face_landmarks_ros.evaluation.accuracy import matching_face
 from face_landmarks_ros.media.video import Video
+from face_landmarks_ros.training.data.warps import close_eye, deformed, morphed
 
 SIZE = (480, 320)
 MIDDLE = 240 + 160j
@@ -32,6 +34,22 @@ def follow(tracker, frames, truths):
 
 def placed(photo, centre, size=160):
     return sprite_of(photo).place(photo.truth, centre, size)
+
+
+def acting(photo, size, rng):
+    """A second of noisy frames and their labels, in which a face sways, bends and blinks."""
+    side, roi = 2 * size, sprite_of(photo).roi * [1, 2 / regions.MARGIN]
+    first = crop(photo.image, roi, side), regions.to_roi(photo.truth, roi)
+    pictures, shapes = map(np.array, zip(first, deformed(*first, rng), strict=True))
+    for number, phase in enumerate(np.linspace(0, 2 * np.pi, 30) + rng.uniform(0, 7)):
+        picture, shape = morphed(pictures, shapes, number / 30)
+        shape = to_crop_pixels(shape, side)
+        for eye in markup.EYES:
+            close_eye(picture, shape[eye], max(0, 1 - abs(number - 20) / 3))
+        view = size * np.array([1 + 1j + 0.1 * np.exp(1j * phase), 1 + 0.1j * np.sin(phase)])
+        frame = crop(picture, view, side) + rng.normal(0, 3, picture.shape)
+        truth = to_crop_pixels(regions.to_roi(shape, view), side)
+        yield frame.clip(0, 255).astype(np.uint8), truth
 
 
 def test_a_photo_held_still_does_not_drift(landmarker, photos):
@@ -122,6 +140,25 @@ def test_three_people_keep_their_ids_at_low_rates_and_through_a_pan(data, step, 
         wide = cv2.warpAffine(frame, np.array([[1, 0, shift], [0, 1, 0]]), (640 + pan, 480))
         ids |= {face.id for face in tracker.update(wide, number / 30)}
     assert ids == {0, 1, 2}
+
+
+@pytest.mark.parametrize("size", [60, 160])
+def test_optical_flow_adds_no_error_to_faces_that_move_and_change(photos, size):
+    rng = np.random.default_rng(0)
+    clips = [list(zip(*acting(photo, size, rng), strict=True)) for photo in photos]
+    truths = [truth for _, each in clips for truth in each]
+    default, always = (
+        [face for clip in clips for face in follow(tracker, *clip)]
+        for tracker in (Tracker(), Tracker(fit_interval=0))
+    )
+    assert sum(map(bool, default)) >= sum(map(bool, always)) > 0.95 * len(truths)
+    rows = [row for row in zip(default, always, truths, strict=True) if row[0] and row[1]]
+    errors = [[metrics.nme(shape_of(face), truth) for face in pair] for *pair, truth in rows]
+    ratio = np.divide(*np.mean(errors, 0))
+    carried = [not face.candidates[0].stages for face, *_ in rows]
+    print(f"error with flow over without: {ratio:.3f}, with {np.mean(carried):.0%} carried")
+    assert np.mean(carried) > 0.25
+    assert ratio <= 1.01
 
 
 def test_ids_survive_a_crossing(photos):

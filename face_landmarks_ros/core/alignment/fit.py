@@ -1,5 +1,6 @@
 """A shape that was measured in one ROI, before it is known to be a face or whose."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,17 +35,15 @@ class Fit:
         return float((abs(new_centre - centre) + abs(new_axis - axis)) / abs(axis))
 
 
-def distinct(fits: list[Fit]) -> list[Fit]:
-    """Non-maximum suppression: the fits from the best down, without those on a better one."""
-    if len(fits) < 2:
+def distinct(fits: list[Fit], kept: Sequence[Fit] = ()) -> list[Fit]:
+    """Non-maximum suppression: the fits from the best down that lie on no better or kept one."""
+    if not fits or len(fits) + len(kept) < 2:
         return fits
-    fits = sorted(fits, key=lambda fit: fit.appearance)
+    ranked = [*kept, *sorted(fits, key=lambda fit: fit.appearance)]
     # Two fits of one face can differ in outline, and so in ROI, but they share its features.
-    places = np.array([fit.aligned_roi for fit in fits])
-    places[:, 0] = np.array([fit.shape for fit in fits]).mean(1)
-    same = regions.same_place(places, places).tolist()
-    kept: list[int] = []
-    for index, row in enumerate(same):
-        if not any(row[other] for other in kept):
-            kept.append(index)
-    return [fits[index] for index in kept]
+    places = np.array([(fit.shape.sum() / len(fit.shape), fit.aligned_roi[1]) for fit in ranked])
+    same, rows = regions.same_place(places, places).tolist(), list(range(len(kept)))
+    for row in range(len(kept), len(ranked)):
+        if not any(same[row][other] for other in rows):
+            rows.append(row)
+    return [ranked[row] for row in rows[len(kept) :]]

@@ -42,9 +42,9 @@ class Fitter:
     models: Models
     settings: Settings
 
-    def follow(self, image: Image, rois: Array) -> list[Fit]:
+    def follow(self, image: Image, rois: Array, crops: Array | None = None) -> list[Fit]:
         """Fit faces whose aligned ROIs are roughly known, from the frontal start alone."""
-        fits = self._frontal(image, rois)
+        fits = self._frontal(image, rois, crops)
         for row, fit in enumerate(fits):
             if fit.misalignment > _MISALIGNED and fit.score >= self.models.limits.hopeless:
                 (fits[row],) = self._frontal(image, fit.aligned_roi[None])
@@ -105,14 +105,15 @@ class Fitter:
         """Run the first stages from some starts in an upright ROI, which each rolls as it needs."""
         rois, crop_rows = self.models.cascade.starts.rois(roi, starts)
         shapes = self.models.cascade.starts.shapes[starts]
-        return self._measure(image, rois, shapes, starts.tolist(), slice(stages), crop_rows)
+        crops = self.models.cascade.crops(image, rois)
+        return self._measure(crops, rois, shapes, starts.tolist(), slice(stages), crop_rows)
 
     def finished(self, image: Image, fit: Fit) -> Fit:
         """The candidate after all the stages: anew in the crop that it aligns, or in its own."""
         cascade = self.models.cascade
         if self.models.plan.realigns:
-            frontal = cascade.starts.shapes[:1]
-            (new,) = self._measure(image, fit.aligned_roi[None], frontal, [fit.start], slice(None))
+            (new,) = self._frontal(image, fit.aligned_roi[None])
+            new.start = fit.start
             # The two crops' errors differ, so where the results agree their mean is better.
             apart = regions.to_roi(fit.shape, new.roi) - new.measurement.shapes
             if self.settings.refine and np.abs(apart).mean() < _AGREEING:
@@ -121,28 +122,28 @@ class Fitter:
         if fit.stages == len(cascade.stages):
             return fit
         shapes, rest = regions.to_roi(fit.shape, fit.roi[None]), slice(fit.stages, None)
-        return self._measure(image, fit.roi[None], shapes, [fit.start], rest)[0]
+        return self._measure(fit.crop[None], fit.roi[None], shapes, [fit.start], rest)[0]
 
-    def _frontal(self, image: Image, rois: Array) -> list[Fit]:
-        frontal, fits = self.models.cascade.starts.shapes[:1], []
-        for first in range(0, len(rois), _BATCH):
-            count = len(batch := rois[first : first + _BATCH])
-            fits += self._measure(image, batch, frontal.repeat(count, 0), [0] * count, slice(None))
+    def _frontal(self, image: Image, rois: Array, crops: Array | None = None) -> list[Fit]:
+        cascade, fits = self.models.cascade, []
+        crops = cascade.crops(image, rois) if crops is None else crops
+        for rows in (slice(first, first + _BATCH) for first in range(0, len(rois), _BATCH)):
+            starts = [0] * len(rois[rows])
+            fits += self._measure(crops[rows], rois[rows], cascade.starts.shapes[starts], starts)
         return fits
 
     def _measure(
         self,
-        image: Image,
+        crops: Array,
         rois: Array,
         shapes: Array,
         starts: Sequence[int],
-        stages: slice,
+        stages: slice = slice(None),
         crop_rows: Array | None = None,
     ) -> list[Fit]:
         """Run some stages on each shape, and judge it. ``crop_rows`` lets shapes share an ROI."""
         models, cascade = self.models, self.models.cascade
         reference = cascade.starts.reference
-        crops = cascade.crops(image, rois)
         maps = cascade.maps(crops)
         if crop_rows is not None:
             rois, crops, maps = rois[crop_rows], crops[crop_rows], select(maps, crop_rows)

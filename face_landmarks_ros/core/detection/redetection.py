@@ -10,6 +10,7 @@ _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 # Seconds for which a place that proved to be no face is left alone, times the probability that
 # the present detection there is false too. So a clear face that steps in front of it is not.
 _REJECTED_FOR = 4.0
+_FAINT_AT_ONCE = 2  # the others get their turn in the next searches
 _NEAR = 0.5  # half-sides within which two detections are of one thing
 
 
@@ -36,11 +37,13 @@ class Redetection:
         self._searches += 1
         return True
 
-    def worth_fitting(self, rois: Array, probabilities: Array, now: float) -> Array:
-        """Which detections have not been rejected a short while ago."""
+    def worth_fitting(self, rois: Array, probabilities: Array, clear: Array, now: float) -> Array:
+        """Which detections to fit now: none that was just rejected, and few under ``clear``."""
         recent = now - self._rejected_at < _REJECTED_FOR * (1 - probabilities[:, None])
         same = np.abs(rois[:, None] - self._rejected).sum(2) < _NEAR * np.abs(rois[:, 1:])
         worth: Array = ~(recent & same).any(1)
+        faint = worth & (probabilities < clear)
+        worth[np.flatnonzero(faint)[_FAINT_AT_ONCE:]] = False
         return worth
 
     def reject(self, rois: Array, now: float) -> None:

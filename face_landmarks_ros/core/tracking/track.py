@@ -38,6 +38,8 @@ class Track:
         self.shape = ShapeFilter(fit.measurement)
         self.measurement = fit.measurement  # the last, joined with the memory
         self.chains = Chains()
+        self.refined: Refined | None = None  # the last fit's result, which flow starts from
+        self.fitted = now
         self._seconds = 0.0  # between the last two observations
 
     def is_alive(self, now: float, memory: float) -> bool:
@@ -54,15 +56,20 @@ class Track:
 
     def update(self, observation: Observation, now: float) -> None:
         """Take an observation of this person."""
-        self.fit, hidden, _, texture = observation
-        self._seconds, self.lost_since = now - self.motion.seen, None
-        self.motion.update(self.fit.aligned_roi, now)
+        fit, hidden, _, texture = observation
+        self.move(fit, now)
+        self.fitted = now
         self.measurement = self.shape.update(self.fit.measurement, hidden, self._seconds)
         if texture is not None:
             self.appearance.update(self.fit, texture, self._seconds if hidden is None else 0)
 
+    def move(self, fit: Fit, now: float) -> None:
+        """Take the place of a fit, which may be an earlier one that flow has carried."""
+        self.fit, self.lost_since, self._seconds = fit, None, now - self.motion.seen
+        self.motion.update(fit.aligned_roi, now)
+
     def smoothed(self, result: Refined, strength: float) -> Refined:
-        """This frame's result, steadied by the earlier ones."""
+        """This frame's result, steadied by the earlier ones. Its arrays are the caller's."""
         half_side = abs(self.motion.axis)
         shape = self.shape.smoothed(result.shape, half_side, self._seconds, strength)
-        return Refined(result.fit, shape, result.confidence, result.visibility)
+        return Refined(result.fit, shape, result.confidence.copy(), result.visibility.copy())

@@ -61,7 +61,7 @@ def learn_limits(
     return Limits(
         hopeless=_quantile(early_scores, 0.002, 0.01, 0.1),
         convincing=_quantile(rescued_scores, 0.9, 0.9, 1),
-        stranger=_quantile(strangers, 0.999, 0.3, 0.5),
+        stranger=_quantile(strangers, 0.9995, 0.3, 0.55),
         hidden=_quantile(falls, 0.99, 0.3, 2),
     )
 

@@ -82,6 +82,6 @@ def test_points_behind_a_cover_stay_where_the_face_is(astronaut, level):
 def test_a_still_face_under_noise_hardly_trembles(astronaut):
     noise = np.random.default_rng(0).normal(0, 4, (30, 240, 320, 1))
     frames = (scene((astronaut, 160 + 120j, 160), size=(320, 240)) + noise).clip(0, 255)
-    tracker = Tracker()
+    tracker = Tracker(fit_interval=0)
     points = [tracker.update(f, n / 30)[0].points for n, f in enumerate(frames.astype(np.uint8))]
     assert apart(points[1:], points[:-1]) < 0.0006 * apart(points[0][36], points[0][45])

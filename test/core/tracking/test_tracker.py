@@ -92,7 +92,7 @@ def test_a_fast_face_is_followed_by_its_velocity_without_a_search(astronaut, mon
 
 
 def test_a_face_that_is_off_centre_in_its_roi_is_fitted_again(astronaut, still):
-    tracker, moved = Tracker(smoothing=0), scene((astronaut, MIDDLE + 30, 160, 25))
+    tracker, moved = Tracker(fit_interval=0), scene((astronaut, MIDDLE + 30, 160, 25))
     tracker.update(still, 0)
     assert len(tracker.update(moved, 0.2)) == 1
     assert tracker._tracks[0].fit.misalignment < 0.1
@@ -122,7 +122,7 @@ def scoring(tracker, score):
 
 
 def test_a_tracked_face_is_kept_at_a_score_that_a_new_one_could_not_start_with(still):
-    tracker = Tracker(max_faces=1)
+    tracker = Tracker(max_faces=1, fit_interval=0)
     assert ids_of([still], [0], tracker) == [[0]]
     assert ids_of([still], [0.03], scoring(tracker, 0.4)) == [[0]]
     assert ids_of([still], [0.06], scoring(tracker, 0.1)) == [[]]
@@ -142,7 +142,7 @@ def test_a_tentative_track_that_does_not_last_is_dropped(still):
 
 
 def test_a_track_keeps_its_gibbs_chains_and_sweeps_once_a_frame(still):
-    tracker = Tracker()
+    tracker = Tracker(fit_interval=0)
     ids_of([still] * 10, None, tracker)
     assert tracker._tracks[0].chains.sweeps == 4 + 9
 

@@ -1,0 +1,68 @@
+"""Which detections get a fit. The detections are given, so that any models will do."""
+
+import numpy as np
+import pytest
+from scenes import scene
+
+from face_landmarks_ros import Landmarker, Tracker
+from face_landmarks_ros.core.alignment.fitter import Fitter
+from face_landmarks_ros.core.detection.redetection import Redetection
+
+FACE = (160 + 240j, 100)
+
+
+@pytest.fixture
+def fitted(monkeypatch):
+    """The half-side and the number of starts of each ROI that gets a multi-start fit."""
+    calls, multi_start = [], Fitter.multi_start
+
+    def watched(self, image, rois, starts, hopeless):
+        calls.extend((round(abs(axis)), starts) for _, axis in rois.tolist())
+        return multi_start(self, image, rois, starts, hopeless)
+
+    monkeypatch.setattr(Fitter, "multi_start", watched)
+    return calls
+
+
+def detecting(finder, *rows):
+    rois, probabilities = np.array(rows, np.complex64)[:, :2], np.array(rows)[:, 2].real
+    finder.models.detector.detect = lambda *_: (rois, probabilities)
+    return finder
+
+
+def test_a_faint_detection_gets_one_start_and_only_beside_a_face_of_its_size(astronaut, fitted):
+    rows = (FACE[0], 64, 1), (FACE[0] + 9, 65, 0.1), (500 + 90j, 70, 0.1), (500 + 400j, 20, 0.1)
+    assert len(detecting(Landmarker(), *rows).detect(scene((astronaut, *FACE)))) == 1
+    assert fitted == [(64, 5), (70, 1)]
+
+
+def test_a_stream_takes_faint_detections_in_turn_and_each_once(fitted):
+    tracker = detecting(Tracker(), *((100 * n + 200j, 20 + n, 0.1) for n in range(1, 6)))
+    counts = []
+    for number in range(6):
+        tracker.update(scene(), 0.3 * number)
+        counts.append(len(fitted))
+    assert counts == [2, 4, 5, 5, 5, 5]
+
+
+@pytest.mark.parametrize(
+    ("roi", "probability", "now", "worth"),
+    [
+        ((103, 31), 0.5, 1, False),
+        ((103, 31), 0.5, 3, True),
+        ((103, 31), 0.99, 0.25, True),
+        ((130, 30), 0.5, 1, True),
+        ((100, 90), 0.5, 1, True),
+    ],
+)
+def test_only_what_was_rejected_is_left_alone_and_not_for_long(roi, probability, now, worth):
+    redetection = Redetection()
+    redetection.reject(np.array([(100, 30)]), 0)
+    assert redetection.worth_fitting(np.array([roi]), np.array([probability]), 0.4, now) == [worth]
+
+
+def test_a_hopeless_candidate_is_not_finished(landmarker):
+    fitter, rois = Fitter(landmarker.models, landmarker.settings), np.array([(320 + 240j, 80)], "F")
+    (left,), (finished,) = (fitter.multi_start(scene(), rois, 1, least) for least in (0.5, 0))
+    assert np.array_equal(left.roi, rois[0])
+    assert not np.array_equal(finished.roi, rois[0])
