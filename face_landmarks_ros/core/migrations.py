@@ -46,6 +46,6 @@ def _to_version_3(arrays: Arrays) -> dict[str, Array | np.float32]:
         "thresholds.close_up": arrays["thresholds.faint"],
         "limits.hopeless": np.float32(0.05),
         "limits.convincing": np.float32(0.95 if realigns else np.inf),
-        "limits.stranger": np.float32(0.47),
+        "limits.stranger": np.float32(0.5),
         "limits.hidden": np.float32(0.55),
     }

@@ -51,7 +51,7 @@ class Limits:
 
     hopeless: Array  # the score under which a candidate will not become a face
     convincing: Array  # the score from which the frontal start leaves no doubt
-    stranger: Array  # the similarity that 1 in 2,000 pairs of strangers reach
+    stranger: Array  # the similarity that strangers hardly ever reach
     hidden: Array  # the fall in a point's log precision that an uncovered face seldom shows
 
 

@@ -81,7 +81,7 @@ class Fitter:
         return list(map(Refined, fits, shapes, confidence, visibility))
 
     def _best_start(self, image: Image, frontal: Fit, count: int, hopeless: float) -> Fit:
-        """Early elimination: only the two candidates that rank best are ever finished."""
+        """Early elimination: a candidate is finished only if it ranks among the best."""
         fits, finished = [frontal], set[int]()
 
         def finish(rows: list[int]) -> None:
@@ -96,7 +96,7 @@ class Fitter:
         while True:
             ranks = np.array([(f.appearance, f.close_appearance, f.deviation) for f in fits])
             appearance, order = self.models.ranker.order(ranks, finished)
-            best = order[:FINALISTS]
+            best = order[: FINALISTS + 1]  # the frontal one, being finished, has a head start
             if not (rows := [n for n in best if n not in finished and fits[n].score >= hopeless]):
                 return self._winner(fits, appearance.tolist())
             finish(rows)

@@ -17,7 +17,7 @@ def associate(
     A pair's cost is how far the face has moved, less how much more alike it looks than a stranger.
     With a long ``period`` between frames even one person looks different, so less is asked.
     """
-    stranger = float(limits.stranger) * min(1.0, USUAL_PERIOD / period) ** (1 / 3)
+    stranger = float(limits.stranger) * min(1.0, USUAL_PERIOD / period) ** 0.35
     motions, rois = [track.motion for track in tracks], [fit.aligned_roi for fit in fits]
     pairs = []
     for row, column, square in within_reach(motions, rois, now):

@@ -13,7 +13,7 @@ from face_landmarks_ros.core.tracking.shape_filter import ShapeFilter
 
 # A stream gives the detector thousands of chances to err, so a doubtful face must last these
 # seconds to be confirmed.
-TENTATIVE = 0.12
+TENTATIVE = 0.19
 
 
 class Observation(NamedTuple):

@@ -22,13 +22,13 @@ from face_landmarks_ros.training.estimators.trials import STEADY, View, detected
 # Placeholders, under which every start is tried.
 UNCALIBRATED = Calibration(np.zeros(3), np.zeros(markup.POINTS))
 NO_LIMITS = Limits(*np.array([0, np.inf, 0, np.inf]))
-_MAX_PHOTOS, _STRANGERS = 400, 20000
+_MAX_PHOTOS, _STRANGERS = 400, 4000
 
 
 def learn_limits(
     models: Models, views: Iterable[View], photos: list[Photo], augment: Augmenter
 ) -> Limits:
-    """Quantiles over held-out faces, within bounds that keep them sane on little data."""
+    """From held-out faces, within bounds that keep them sane on little data."""
     fitter = Fitter(models, Settings())
     early_scores, rescued_scores = [], []
     starts = models.cascade.starts.first(fitter.settings.starts)
@@ -61,7 +61,7 @@ def learn_limits(
     return Limits(
         hopeless=_quantile(early_scores, 0.002, 0.01, 0.1),
         convincing=_quantile(rescued_scores, 0.9, 0.9, 1),
-        stranger=_quantile(strangers, 0.9995, 0.3, 0.55),
+        stranger=np.clip(np.mean(strangers or 0) + 4.5 * np.std(strangers or 0), 0.3, 0.55),
         hidden=_quantile(falls, 0.99, 0.3, 2),
     )
 

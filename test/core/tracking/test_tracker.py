@@ -66,7 +66,7 @@ def test_a_new_face_appears_within_three_tenths_of_a_second(astronaut, rate, cen
 def test_a_stream_finds_what_a_photo_does(landmarker, astronaut, size, roll):
     frame = scene((astronaut, MIDDLE, size, roll))
     assert len(landmarker.detect(frame)) == 1
-    assert ids_of([frame] * 6)[-1] == [0]
+    assert ids_of([frame] * 8)[-1] == [0]
 
 
 @pytest.mark.parametrize("rate", [15, 30])
@@ -126,18 +126,18 @@ def test_a_tracked_face_is_kept_at_a_score_that_a_new_one_could_not_start_with(s
     assert ids_of([still], [0], tracker) == [[0]]
     assert ids_of([still], [0.03], scoring(tracker, 0.4)) == [[0]]
     assert ids_of([still], [0.06], scoring(tracker, 0.1)) == [[]]
-    assert ids_of([still] * 6, None, scoring(Tracker(), 0.4)) == [[]] * 6
+    assert ids_of([still] * 8, None, scoring(Tracker(), 0.4)) == [[]] * 8
 
 
 def test_a_doubtful_face_must_last_to_be_reported(still):
     tracker = scoring(Tracker(min_score=0.5, max_faces=1), 0.55)
-    assert ids_of([still] * 6, None, tracker) == [[]] * 4 + [[0]] * 2
+    assert ids_of([still] * 8, None, tracker) == [[]] * 6 + [[0]] * 2
 
 
 def test_a_tentative_track_that_does_not_last_is_dropped(still):
     tracker = scoring(Tracker(min_score=0.5, max_faces=1, detect_interval=10), 0.55)
     tracker.update(still, 0)
-    ids_of([still] * 6, np.arange(1, 7) / 30, scoring(tracker, 0.4))
+    ids_of([still] * 8, np.arange(1, 9) / 30, scoring(tracker, 0.4))
     assert not tracker._tracks
 
 
