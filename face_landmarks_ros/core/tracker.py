@@ -23,12 +23,10 @@ from face_landmarks_ros.core.shape_model.refinement import Refiner
 from face_landmarks_ros.core.tracking.association import associate
 from face_landmarks_ros.core.tracking.flow import Flow
 from face_landmarks_ros.core.tracking.motion import USUAL_PERIOD, within_reach
-from face_landmarks_ros.core.tracking.track import TENTATIVE, Track
+from face_landmarks_ros.core.tracking.track import Track
 
 # A tracked face is kept down to this share of ``min_score``, so that it does not flicker.
 _KEPT = 0.3
-# A new track is confirmed at once from this mean confidence.
-_CONFIDENT = 0.6
 
 _View = tuple[Array, Array]  # a predicted ROI, and its crop
 
@@ -144,6 +142,9 @@ class Tracker:
         matched = {observation.fit for observation in matches.values()}
         good = [fit for fit in fits if fit not in matched and fit.score >= self.settings.min_score]
         new = [Track(self.models, fit, self._now) for fit in good]
+        lost = [track.motion for track in tracks if track.lost_since and track.id is not None]
+        for _, index, _ in within_reach(lost, [fit.aligned_roi for fit in good], self._now):
+            new[index].ambiguous = True
         self._tracks += new
         return [*matches, *new]
 
@@ -158,15 +159,8 @@ class Tracker:
         """The faces of the confirmed tracks."""
         results = {}
         for track, result in seen.items():
-            if track.id is None and self._confirms(track, result.confidence):
+            if track.id is None and track.is_confirmed(result.confidence, self.settings.min_score):
                 track.id, self._next_id = self._next_id, self._next_id + 1
             if track.id is not None:
                 results[track.id] = track.smoothed(result, self.settings.smoothing)
         return make_faces(self.models, dict(sorted(results.items())), camera)
-
-    def _confirms(self, track: Track, confidence: Array) -> bool:
-        """A new face must be clear or have lasted; and both, where it may be a lost person's."""
-        lost = [each.motion for each in self._tracks if each.lost_since and each.id is not None]
-        needed = all if within_reach(lost, [track.fit.aligned_roi], self._now) else any
-        signs = confidence.mean() >= _CONFIDENT, self._now - track.born >= TENTATIVE
-        return needed(signs) and track.fit.score >= self.settings.min_score

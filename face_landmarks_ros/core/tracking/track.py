@@ -13,7 +13,8 @@ from face_landmarks_ros.core.tracking.shape_filter import ShapeFilter
 
 # A stream gives the detector thousands of chances to err, so a doubtful face must last these
 # seconds to be confirmed.
-TENTATIVE = 0.19
+_TENTATIVE = 0.19
+_CLEAR = 0.6  # the mean confidence from which a face is not doubtful
 
 
 class Observation(NamedTuple):
@@ -31,6 +32,7 @@ class Track:
     def __init__(self, models: Models, fit: Fit, now: float) -> None:
         self.id: int | None = None
         self.born = now
+        self.ambiguous = False  # whether it began where a lost person could be
         self.lost_since: float | None = None
         self.fit = fit
         self.appearance = Appearance(models.embedder, fit)
@@ -46,8 +48,13 @@ class Track:
         """Whether the face is still worth looking for. A tentative one has only a short time."""
         lost_for = now - (self.lost_since or now)
         if self.id is None:
-            return max(lost_for, self.motion.seen - self.born) < TENTATIVE
+            return max(lost_for, self.motion.seen - self.born) < _TENTATIVE
         return lost_for <= memory
+
+    def is_confirmed(self, confidence: Array, min_score: float) -> bool:
+        """A new face must be clear or have lasted; and both, if it may be a lost person's."""
+        signs = confidence.mean() >= _CLEAR, self.motion.seen - self.born >= _TENTATIVE
+        return (all if self.ambiguous else any)(signs) and self.fit.score >= min_score
 
     def observe(self, fit: Fit, limits: Limits) -> Observation:
         """Compare a fit with what is known of this person."""

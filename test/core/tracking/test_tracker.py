@@ -1,6 +1,7 @@
 import math
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -110,6 +111,13 @@ def test_twins_keep_their_ids_by_their_motion(astronaut):
 def test_a_face_far_from_a_lost_twin_gets_an_id_of_its_own(astronaut):
     here, there = (scene((astronaut, x + 240j, 50)) for x in (60, 580))
     assert ids_of([here] + [there] * 6) == [[0]] + [[1]] * 6
+
+
+def test_an_unlike_face_in_a_lost_persons_place_waits_for_them(still):
+    tracker = Tracker(fit_interval=0)
+    tracker.models = replace(tracker.models, limits=replace(tracker.models.limits, stranger=0.99))
+    blurred = cv2.blur(still[:, ::-1], (9, 1))
+    assert ids_of([still, *[blurred] * 4, still], None, tracker) == [[0], [], [], [], [], [0]]
 
 
 def scoring(tracker, score):
