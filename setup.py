@@ -57,6 +57,7 @@ setup(
             f"landmarks_node = {NAME}.ros.programs:landmarks_node",
             f"replay_node = {NAME}.ros.programs:replay_node",
             f"expression_example = {NAME}.ros.programs:expression_example",
+            f"attention_example = {NAME}.ros.programs:attention_example",
             f"identity_example = {NAME}.ros.programs:identity_example",
         ]
     },

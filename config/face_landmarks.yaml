@@ -21,3 +21,5 @@
     max_rate: 0.0
     draw_candidates: false
     hri_namespace: "/humans/faces"
+    aligned_size: 128
+    aligned_template: "dlib"

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from face_landmarks_ros.core.face import Candidate, Face, HeadPose
     from face_landmarks_ros.core.geometry.camera import Camera
     from face_landmarks_ros.core.landmarker import Landmarker
+    from face_landmarks_ros.core.signals.portraits import aligned_face
     from face_landmarks_ros.core.tracker import Tracker
 
 __all__ = [
@@ -20,8 +21,16 @@ __all__ = [
     "Landmarker",
     "ModelError",
     "Tracker",
+    "aligned_face",
 ]
-_MODULES = ("core.errors", "core.face", "core.geometry.camera", "core.landmarker", "core.tracker")
+_MODULES = (
+    "core.errors",
+    "core.face",
+    "core.geometry.camera",
+    "core.landmarker",
+    "core.tracker",
+    "core.signals.portraits",
+)
 
 
 def __getattr__(name: str) -> Any:

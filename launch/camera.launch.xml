@@ -3,6 +3,7 @@
   <arg name="image" default="image" description="The camera's image topic"/>
   <arg name="camera_info" default="unset"
        description="The calibration's topic, if it is not beside the image topic"/>
+  <arg name="depth" default="depth" description="A depth image that is registered to the image"/>
   <arg name="namespace" default="/" description="The node's namespace"/>
   <arg name="parameters" default="$(find-pkg-share face_landmarks_ros)/config/face_landmarks.yaml"
        description="A parameter file. Those of the next three that are given override it"/>
@@ -22,6 +23,7 @@
     <param name="$(if $(equals $(var use_sim_time) unset) unused use_sim_time)"
            value="$(var use_sim_time)"/>
     <remap from="image" to="$(var image)"/>
+    <remap from="depth" to="$(var depth)"/>
     <remap from="$(if $(equals $(var camera_info) unset) unused camera_info)"
            to="$(var camera_info)"/>
   </node>

@@ -18,6 +18,16 @@ scenes:
     boxes: wider_face/train_bbx_gt.txt
 backgrounds:
   - backgrounds/train
+signals:
+  head_model: head_model.npz
+  smiles: smiles/train
+  gaze: gaze/train
+  portraits:
+    - 300w/helen/trainset
+    - 300w/lfpw/trainset
+    - 300w/afw
+    - merl_rav/trainset
+    - merl_rav/trainset_small
 landmarks:
   steps: 12500
   learning_rate: 0.0018

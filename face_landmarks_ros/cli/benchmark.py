@@ -16,6 +16,7 @@ from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.core.landmarker import Landmarker
 from face_landmarks_ros.core.settings import Settings, TrackerSettings
+from face_landmarks_ros.core.signals.portraits import aligned_face
 from face_landmarks_ros.core.tracker import Tracker
 from face_landmarks_ros.evaluation import clips, metrics, peers
 from face_landmarks_ros.evaluation.accuracy import evaluate
@@ -25,6 +26,7 @@ from face_landmarks_ros.media.video import DEFAULT_RATE, Video
 
 _US = "face_landmarks"
 _WITHOUT_FLOW = "face_landmarks_without_flow"
+_EVERY_OUTPUT, _REFINED = "face_landmarks_every_output", "mediapipe_refined"
 _MAX_BYTES = 2**30  # of frames held from one video
 _SIZES = {"QVGA": (320, 240), "VGA": clips.VGA, "1080p": (1920, 1080), "4K": (3840, 2160)}
 _CROWDS = [(size, 1) for size in _SIZES] + [("1080p", faces) for faces in (4, 16, 40)]
@@ -66,6 +68,9 @@ def run(options: argparse.Namespace) -> int:
         tables[title] = race(systems, frames, rate)
         for figures in tables[title].values():
             figures["times_ours"] = round(figures["mean_ms"] / tables[title][_US]["mean_ms"], 2)
+        if {_EVERY_OUTPUT, _REFINED} <= tables[title].keys():
+            ours, theirs = tables[title][_EVERY_OUTPUT], tables[title][_REFINED]
+            theirs["times_every_output"] = round(theirs["mean_ms"] / ours["mean_ms"], 2)
     tables |= nodes
     if options.accuracy:
         tables["accuracy"] = _accuracy(options)
@@ -116,6 +121,15 @@ def _systems(options: argparse.Namespace, *, photos: bool) -> dict[str, System]:
         tracker = Tracker(**chosen_settings(options, TrackerSettings) | changes)
         return lambda frame, stamp: len(tracker.update(frame, stamp))
 
+    def every_output() -> Callable[[Array, float], int]:
+        tracker = Tracker(**chosen_settings(options, TrackerSettings))
+        return lambda frame, stamp: len(
+            [
+                (face.expression, face.gaze, face.eye_contact, aligned_face(frame, face))
+                for face in tracker.update(frame, stamp)
+            ]
+        )
+
     def theirs(make: Callable[[], Any]) -> Callable[[Array, float], int]:
         peer = make()
         return lambda frame, _: peer.count(frame)
@@ -124,11 +138,16 @@ def _systems(options: argparse.Namespace, *, photos: bool) -> dict[str, System]:
     if "mediapipe" in options.peers:
         makers["mediapipe"] = partial(peers.MediaPipe, 5, photos=photos)
         makers["mediapipe_one_face"] = partial(peers.MediaPipe, 1, photos=photos)
+        if not photos:
+            makers[_REFINED] = partial(peers.MediaPipe, 5, photos=False, refine=True)
     if "dlib" in options.peers:
         makers["dlib"] = partial(peers.Dlib, options.dlib_model)
     others = {name: System(partial(theirs, make), rgb=True) for name, make in makers.items()}
-    variants = {} if photos else {_WITHOUT_FLOW: System(partial(ours, fit_interval=0))}
-    return {_US: System(ours)} | variants | others
+    variants = {
+        _WITHOUT_FLOW: System(partial(ours, fit_interval=0)),
+        _EVERY_OUTPUT: System(every_output),
+    }
+    return {_US: System(ours)} | ({} if photos else variants) | others
 
 
 def _nodes(options: argparse.Namespace) -> dict[str, dict[str, dict[str, float]]]:

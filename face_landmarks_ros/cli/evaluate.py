@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -14,7 +15,8 @@ from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.core.landmarker import Landmarker
 from face_landmarks_ros.core.settings import Settings
-from face_landmarks_ros.evaluation import metrics
+from face_landmarks_ros.core.tracker import Tracker
+from face_landmarks_ros.evaluation import depth, expression, gaze, metrics
 from face_landmarks_ros.evaluation.ablation import ablate
 from face_landmarks_ros.evaluation.accuracy import evaluate, joined
 from face_landmarks_ros.evaluation.conditions import CONDITIONS, wrong_boxes
@@ -23,8 +25,11 @@ from face_landmarks_ros.evaluation.groups import found_by_group, read_groups
 from face_landmarks_ros.evaluation.rounds import errors_by_round
 from face_landmarks_ros.labels.label import OnError
 from face_landmarks_ros.labels.samples import Sample, read_samples
+from face_landmarks_ros.labels.signals import read_blendshapes, read_looks, read_smiles
+from face_landmarks_ros.media.video import Video
 
 _Report = tuple[dict[str, dict[str, float]], dict[str, Array]]  # columns of figures, and curves
+_SIGNALS = ("smiles", "lids", "blinks", "gaze", "contact", "depth")
 _ABLATED = ("clean", "occluded", "rolled")
 
 
@@ -71,6 +76,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     modes.add_argument(
         "--rounds", action="store_true", help="give the error after each round of refinement"
     )
+    modes.add_argument(
+        "--signal",
+        choices=_SIGNALS,
+        help="measure an output that is read from the points; docs/signals.md says on which LABELS",
+    )
     parser.add_argument("--plot", type=Path, metavar="PNG", help="draw the cumulative error")
     parser.add_argument("--json", action="store_true", help="print JSON in place of a table")
     add_settings(parser, Settings)
@@ -82,6 +92,8 @@ def run(options: argparse.Namespace) -> int:
         raise InputError("--finds, --groups and --rounds have no errors for --plot to draw")
     if options.condition and (options.finds is not None or options.groups):
         raise InputError("--finds and --groups take no --condition")
+    if options.signal and (options.plot or options.condition):
+        raise InputError("--signal takes neither --plot nor --condition")
     if not 0 <= (options.box_error or 0) <= 50:
         raise InputError(f"--box-error must be 0 to 50, not {options.box_error}")
     if options.plot:
@@ -90,6 +102,7 @@ def run(options: argparse.Namespace) -> int:
     landmarker = Landmarker(**chosen_settings(options, Settings))
     measure = _groups if options.groups else _accuracy if options.finds is None else _finds
     measure = _ablation if options.ablation else _rounds if options.rounds else measure
+    measure = _signal if options.signal else measure
     figures, curves = measure(landmarker, options, problems)
     if options.json:
         print(json.dumps(figures, indent=2))
@@ -152,3 +165,25 @@ def _finds(landmarker: Landmarker, options: argparse.Namespace, on_error: OnErro
     boxes = Path(options.finds) if options.finds else None
     scenes = chain(*(read_scenes(folder, boxes, on_error) for folder in options.sources))
     return {"all": count_detections(landmarker, scenes)}, {}
+
+
+def _signal(landmarker: Landmarker, options: argparse.Namespace, on_error: OnError) -> _Report:
+    models, kind, sources = landmarker.models, options.signal, options.sources
+    if not models.signals:
+        raise InputError("--signal needs a model folder with the models for expression and gaze")
+    if kind == "blinks":
+        tracker = partial(Tracker, **chosen_settings(options, Settings))
+        return {str(v): expression.find_blinks(tracker(), Video(v).moments()) for v in sources}, {}
+    if kind == "smiles":
+        figures = expression.measure_smiles(landmarker, chain(*map(read_smiles, sources)))
+    elif kind == "lids":
+        figures = expression.measure_lids(landmarker, _samples(sources, None, on_error))
+    elif kind == "gaze":
+        figures = gaze.measure_gaze(models.signals.gaze.graph, chain(*map(read_looks, sources)))
+    elif kind == "contact" and len(sources) == 2:
+        figures = gaze.measure_eye_contact(landmarker, sources[0], sources[1], on_error)
+    elif kind == "depth" and len(sources) == 1:
+        figures = depth.measure_depth(models, read_blendshapes(sources[0]))
+    else:
+        raise InputError("--signal contact takes a table and a folder, and depth one head model")
+    return {kind: figures}, {}

@@ -17,6 +17,9 @@ from face_landmarks_ros.core.geometry.camera import Camera
 from face_landmarks_ros.core.geometry.pixels import Image, checked_image
 from face_landmarks_ros.core.model_folder import Models, load_models
 from face_landmarks_ros.core.settings import Settings, changed
+from face_landmarks_ros.core.signals.depth import checked_depth, head_scale
+from face_landmarks_ros.core.signals.person import Person
+from face_landmarks_ros.core.signals.reading import Reading
 
 
 class Landmarker:
@@ -29,26 +32,40 @@ class Landmarker:
         self.settings = changed(Settings(), settings)
         self.models = load_models(self.settings)
 
-    def detect(self, image: Image, camera: Camera | None = None) -> list[Face]:
-        """The faces in a uint8 BGR or grey image, the largest first."""
+    def detect(
+        self, image: Image, camera: Camera | None = None, depth: Array | None = None
+    ) -> list[Face]:
+        """The faces in a uint8 BGR or grey image, the largest first.
+
+        ``depth`` is registered to the image, in uint16 millimetres or float metres.
+        """
         image, fitter = checked_image(image), Fitter(self.models, self.settings)
         min_size = smallest_face(self.settings, image, stream=False)
         detections = self.models.detector.detect(image, min_size, self.settings.rotation)
         fits, _ = new_faces(fitter, image, *detections, known=[])
         fits = sorted(distinct(fits), key=lambda fit: -abs(fit.aligned_roi[1]))
-        return self._faces(fitter.refine(fits[: self.settings.max_faces]), image, camera)
+        return self._faces(fitter.refine(fits[: self.settings.max_faces]), image, camera, depth)
 
-    def fit(self, image: Image, boxes: ArrayLike, camera: Camera | None = None) -> list[Face]:
+    def fit(
+        self,
+        image: Image,
+        boxes: ArrayLike,
+        camera: Camera | None = None,
+        depth: Array | None = None,
+    ) -> list[Face]:
         """One face for each box x0, y0, x1, y1, in their order and whatever its score."""
         image, fitter = checked_image(image), Fitter(self.models, self.settings)
         rois = regions.box_rois(_checked_boxes(boxes, image))
         rois[:, 1] *= (-1j) ** (self.settings.rotation // 90)
         fits = fitter.multi_start(image, rois, self.settings.starts, hopeless=0)
-        return self._faces(fitter.refine(fits), image, camera)
+        return self._faces(fitter.refine(fits), image, camera, depth)
 
-    def _faces(self, results: list[Refined], image: Image, camera: Camera | None) -> list[Face]:
+    def _faces(
+        self, results: list[Refined], image: Image, camera: Camera | None, depth: Array | None
+    ) -> list[Face]:
+        rows = [(number, result, Person()) for number, result in enumerate(results)]
         camera = camera or assumed_camera(self.settings, image)
-        return make_faces(self.models, dict(enumerate(results)), camera)
+        return make_faces(self.models, rows, image, camera, checked_depth(depth, image))
 
 
 def assumed_camera(settings: Settings, image: Image) -> Camera:
@@ -56,19 +73,33 @@ def assumed_camera(settings: Settings, image: Image) -> Camera:
     return Camera.from_field_of_view(settings.field_of_view, image.shape[1], image.shape[0])
 
 
-def make_faces(models: Models, results: dict[int, Refined], camera: Camera) -> list[Face]:
-    """The faces of some results, which are keyed by their ids."""
-    if not results:
+def make_faces(
+    models: Models,
+    rows: list[tuple[int, Refined, Person]],
+    image: Image,
+    camera: Camera,
+    depth: Array | None,
+) -> list[Face]:
+    """The faces for rows of an id, a result, and what is known of the person."""
+    if not rows:
         return []
-    shapes, reference = (
-        np.array([r.shape for r in results.values()]),
-        models.cascade.starts.reference,
-    )
-    poses = models.head.estimate(shapes, reference, camera) if models.head else [None] * len(shapes)
-    return [
-        Face(number, points, r.confidence, r.fit.score, pose, r.fit.candidates, r.visibility)
-        for (number, r), points, pose in zip(results.items(), as_xy(shapes), poses, strict=True)
-    ]
+    shapes, reference = np.array([row[1].shape for row in rows]), models.cascade.starts.reference
+    poses = models.head.estimate(shapes, reference, camera) if models.head else [None] * len(rows)
+    faces = []
+    for (number, result, person), points, pose in zip(rows, as_xy(shapes), poses, strict=True):
+        fit, shape, confidence, visibility = result
+        reading = None
+        if pose and depth is not None:
+            scale = head_scale(depth, image.shape[1], points, pose.points[:, 2], visibility)
+            pose = person.placed(pose, scale)
+        elif pose:
+            pose = person.placed(pose, None)
+        if pose and models.signals:
+            reading = Reading(models.signals, image, shape, visibility, pose, person.rest)
+        faces.append(
+            Face(number, points, confidence, fit.score, pose, fit.candidates, visibility, reading)
+        )
+    return faces
 
 
 def _checked_boxes(boxes: ArrayLike, image: Image) -> Array:

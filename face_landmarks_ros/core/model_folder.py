@@ -23,13 +23,17 @@ from face_landmarks_ros.core.migrations import migrated
 from face_landmarks_ros.core.settings import Settings
 from face_landmarks_ros.core.shape_model.coded_refinement import CodedRefiner
 from face_landmarks_ros.core.shape_model.refinement import Refiner
+from face_landmarks_ros.core.signals.expression import ExpressionModel
+from face_landmarks_ros.core.signals.gaze import EyeContact, GazeModel
 from face_landmarks_ros.core.signals.head_pose import HeadModel
+from face_landmarks_ros.core.signals.reading import SignalModels
 from face_landmarks_ros.core.tracking.reidentification import Embedder
 
 FORMAT_VERSION = 3
 SHIPPED = Path(__file__).parent.parent / "models"
 MANIFEST = "manifest.json"
 ARRAYS = "arrays.npz"
+GAZE = "gaze.onnx"
 WEIGHTS = "weights.npz"  # only for training further
 
 
@@ -68,6 +72,7 @@ class Models:
     limits: Limits
     embedder: Embedder
     head: HeadModel | None
+    signals: SignalModels | None = None
 
 
 def load_models(settings: Settings) -> Models:
@@ -92,6 +97,7 @@ def load_models(settings: Settings) -> Models:
             _record(Limits, "limits", arrays),
             _record(Embedder, "embedder", arrays),
             _record(HeadModel, "head", arrays) if "head.head" in arrays else None,
+            _signals(graphs, arrays) if "expression.openings" in arrays else None,
         )
     except KeyError as error:
         raise ModelError(f"the model folder {folder} lacks {error}") from error
@@ -137,6 +143,11 @@ def _stored(folder: Path, name: str, digest: str) -> Path:
 def _refiner(arrays: dict[str, Array]) -> Any:
     kinds = {"refiner.basis": Refiner, "refiner.rbm.w1": CodedRefiner}
     return next((_record(kinds[key], "refiner", arrays) for key in kinds if key in arrays), None)
+
+
+def _signals(graphs: dict[str, Graph], arrays: dict[str, Array]) -> SignalModels:
+    gaze = GazeModel(graphs[GAZE], _record(EyeContact, "eye_contact", arrays))
+    return SignalModels(_record(ExpressionModel, "expression", arrays), gaze)
 
 
 def _record(kind: Any, name: str, arrays: dict[str, Array]) -> Any:

@@ -20,6 +20,8 @@ from face_landmarks_ros.core.landmarker import assumed_camera, make_faces
 from face_landmarks_ros.core.model_folder import load_models
 from face_landmarks_ros.core.settings import TrackerSettings, changed
 from face_landmarks_ros.core.shape_model.refinement import Refiner
+from face_landmarks_ros.core.signals.depth import checked_depth
+from face_landmarks_ros.core.signals.person import Person
 from face_landmarks_ros.core.tracking.association import associate
 from face_landmarks_ros.core.tracking.flow import Flow
 from face_landmarks_ros.core.tracking.motion import USUAL_PERIOD, within_reach
@@ -54,9 +56,15 @@ class Tracker:
         self._tracks: list[Track] = []
         self._redetection = Redetection()
 
-    def update(self, image: Image, stamp: float, camera: Camera | None = None) -> list[Face]:
-        """The faces, ordered by id, in a uint8 BGR or grey frame taken at ``stamp`` seconds."""
+    def update(
+        self, image: Image, stamp: float, camera: Camera | None = None, depth: Array | None = None
+    ) -> list[Face]:
+        """The faces, ordered by id, in a uint8 BGR or grey frame taken at ``stamp`` seconds.
+
+        ``depth`` is registered to the frame, in uint16 millimetres or float metres.
+        """
         image, fitter = checked_image(image), Fitter(self.models, self.settings)
+        depth = checked_depth(depth, image)
         min_size = smallest_face(self.settings, image, stream=True)
         seconds = self._advance(stamp, image.shape[:2])
         self._tracks = [t for t in self._tracks if t.is_alive(self._now, self.settings.memory)]
@@ -64,7 +72,8 @@ class Tracker:
         known = [result.fit for result in carried.values()]
         fits = self._fit(fitter, image, waiting, known, min_size, seconds)
         results = carried | self._refine(fitter, self._associate(list(waiting), fits, seconds))
-        return self._report(results, camera or assumed_camera(self.settings, image))
+        camera = camera or assumed_camera(self.settings, image)
+        return make_faces(self.models, self._report(results), image, camera, depth)
 
     def _advance(self, stamp: float, size: tuple[int, ...]) -> float:
         """Move the clock on to a frame of a height and width, and return by how much."""
@@ -155,12 +164,15 @@ class Tracker:
             track.refined = result
         return dict(zip(tracks, refined, strict=True))
 
-    def _report(self, seen: dict[Track, Refined], camera: Camera) -> list[Face]:
-        """The faces of the confirmed tracks."""
-        results = {}
+    def _report(self, seen: dict[Track, Refined]) -> list[tuple[int, Refined, Person]]:
+        """The results of the confirmed tracks."""
+        rows, signals = [], self.models.signals
         for track, result in seen.items():
             if track.id is None and track.is_confirmed(result.confidence, self.settings.min_score):
                 track.id, self._next_id = self._next_id, self._next_id + 1
             if track.id is not None:
-                results[track.id] = track.smoothed(result, self.settings.smoothing)
-        return make_faces(self.models, dict(sorted(results.items())), camera)
+                result, person = track.smoothed(result, self.settings.smoothing), track.person
+                rows.append((track.id, result, person))
+                if signals:
+                    person.watch(signals.expression, result.shape, result.visibility, self._now)
+        return sorted(rows, key=lambda row: row[0])

@@ -7,10 +7,13 @@ from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.face import Face
 from face_landmarks_ros.core.geometry import markup
 from face_landmarks_ros.core.geometry.camera import Camera
+from face_landmarks_ros.core.signals.expression import FROM_POINTS
+from face_landmarks_ros.core.signals.gaze import pupil_points
 
 _Colour = tuple[int, ...]
 _SHIFT = 4  # OpenCV draws at fractions of a pixel when given points with this many binary places
-_AXIS_METRES = 0.07
+_AXIS_METRES, _GAZE_METRES = 0.07, 0.12
+_MOST_WEIGHTS = 4
 _AXIS_COLOURS = ((60, 60, 255), (60, 220, 60), (255, 120, 40))  # x, y and z, as in RViz
 _LOSER_COLOURS = ((255, 80, 255), (255, 255, 0), (0, 160, 255), (255, 170, 170))
 _WHITE = (255, 255, 255)
@@ -23,12 +26,20 @@ def confidence_colours(confidence: Array) -> Array:
     return colours
 
 
+def gaze_colour(face: Face) -> _Colour:
+    """Cyan for eye contact, orange for a look elsewhere, and grey if the eyes were not read."""
+    if not face.gaze_from_eyes:
+        return 160, 160, 160
+    return (255, 255, 0) if (face.eye_contact or 0) > 0.5 else (0, 160, 255)
+
+
 def draw_faces(
     image: Array, faces: list[Face], camera: Camera, *, candidates: bool = False
 ) -> Array:
-    """A BGR copy with points coloured by confidence, ids, scores and pose axes.
+    """A BGR copy with points, ids, scores, pose axes, gaze and the strongest expressions.
 
-    With ``candidates``, the starts that lost are drawn too, each with its ranking score.
+    Points are coloured by confidence, and hidden ones are rings. With ``candidates``, the starts
+    that lost are drawn too, each with its ranking score.
     """
     canvas = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image[..., :3].copy()
     for face in faces:
@@ -49,10 +60,28 @@ def draw_faces(
                 cv2.line(canvas, origin, tip, axis_colour, weight, cv2.LINE_AA, _SHIFT)
         radius = round(max(1.0, size / 90) * 2**_SHIFT)
         colours = confidence_colours(face.confidence).tolist()
-        for point, point_colour in zip(_fixed(face.points).tolist(), colours, strict=True):
-            cv2.circle(canvas, point, radius, point_colour, -1, cv2.LINE_AA, _SHIFT)
+        points, hidden = _fixed(face.points).tolist(), (face.visibility < 0.5).tolist()
+        for point, point_colour, ring in zip(points, colours, hidden, strict=True):
+            style = (radius * 3 // 2, point_colour, 1) if ring else (radius, point_colour, -1)
+            cv2.circle(canvas, point, *style, cv2.LINE_AA, _SHIFT)
+        if face.pose and face.gaze is not None:
+            pupils = pupil_points(face.pose, face.gaze)
+            ends = _fixed(camera.project(np.r_[pupils, pupils + _GAZE_METRES * face.gaze])).tolist()
+            for pupil, tip in zip(ends[:2], ends[2:], strict=True):
+                cv2.arrowedLine(canvas, pupil, tip, gaze_colour(face), weight, cv2.LINE_AA, _SHIFT)
+        for line, text in enumerate(_captions(face)):
+            _label(canvas, text, (right + 0.1 * size, top + 36 * font * (line + 1)), font, _WHITE)
         _label(canvas, f"#{face.id} {face.score:.2f}", (left, top - 0.12 * size), font, _WHITE)
     return canvas
+
+
+def _captions(face: Face) -> list[str]:
+    """Eye contact, and the strongest weights above 0.5. The arrows show where the eyes look."""
+    if not face.expression:
+        return []
+    shown = [(w, name) for name, w in face.expression.items() if w > 0.5 and name in FROM_POINTS]
+    lines = [f"{name} {weight:.2f}" for weight, name in sorted(shown, reverse=True)[:_MOST_WEIGHTS]]
+    return [f"eye contact {face.eye_contact:.2f}", *lines]
 
 
 def _fixed(points: Array) -> Array:

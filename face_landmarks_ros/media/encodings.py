@@ -57,6 +57,7 @@ def _layouts() -> dict[str, _Layout]:
 
 
 _LAYOUTS = _layouts()
+_DEPTH_LAYOUTS = {"16uc1": _Layout(1, 2), "mono16": _Layout(1, 2), "32fc1": _Layout(1, 4)}
 
 
 def seconds(header: Any) -> float:
@@ -81,6 +82,14 @@ def view_frame(message: Any, held: HeldRange) -> Image:
         return image
     is_bayer = image.ndim == 2  # a pixel's grey then depends on its neighbours
     return cv2.cvtColor(image, conversion) if is_bayer else Unconverted(image, conversion)
+
+
+def view_depth(message: Any) -> Array:
+    """A depth image's uint16 millimetres or float32 metres."""
+    layout = _DEPTH_LAYOUTS.get(message.encoding.lower())
+    if layout is None:
+        raise InputError(f"its encoding is {message.encoding!r}, and must be 16UC1 or 32FC1")
+    return _view(message, np.frombuffer(message.data, np.uint8), layout)
 
 
 def _pixels(message: Any, held: HeldRange, *, colour: bool) -> tuple[Array, int | None]:
@@ -132,7 +141,8 @@ def _view(message: Any, data: Array, layout: _Layout) -> Array:
             f"the buffer is short: {len(data)} bytes, where {width}x{height} {encoding} with a "
             f"step of {step} needs {needed}"
         )
-    stored = np.dtype(f"{'>' if message.is_bigendian else '<'}u{layout.depth}")
+    kind = "f4" if layout.depth == 4 else f"u{layout.depth}"
+    stored = np.dtype((">" if message.is_bigendian else "<") + kind)
     shape, strides = (rows, width, layout.channels), (step, pixel, layout.depth)
     image: Array = np.ndarray(shape, stored, data, strides=strides)
     if layout.depth == 2:

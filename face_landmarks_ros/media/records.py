@@ -1,16 +1,19 @@
 """Faces as plain values, ready for JSON and CSV."""
 
+import math
 from typing import Any
 
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.face import Face
 from face_landmarks_ros.core.geometry.markup import POINTS
+from face_landmarks_ros.core.signals.reading import BLENDSHAPES
 
 CSV_COLUMNS = [
     *("source", "frame", "stamp", "id", "score", "left", "top", "right", "bottom"),
     *("head_x", "head_y", "head_z", "pitch", "yaw", "roll"),
     *(f"{axis}{point}" for point in range(POINTS) for axis in "xy"),
-    *(f"confidence{point}" for point in range(POINTS)),
+    *(f"{name}{point}" for name in ("confidence", "visibility") for point in range(POINTS)),
+    *("gaze_x", "gaze_y", "gaze_z", "gaze_from_eyes", "eye_contact", *BLENDSHAPES),
 ]
 
 
@@ -28,6 +31,11 @@ def face_row(
         *pose["angles"],
         *(value for point in record["points"] for value in point),
         *record["confidence"],
+        *record["visibility"],
+        *(record["gaze"] or [None] * 3),
+        record["gaze_from_eyes"] if record["gaze"] is None else int(record["gaze_from_eyes"]),
+        record["eye_contact"],
+        *(record["expression"] or dict.fromkeys(BLENDSHAPES)).values(),
     ]
 
 
@@ -36,6 +44,10 @@ def face_record(face: Face) -> dict[str, Any]:
     pose = face.pose and {
         "position": _rounded(face.pose.position, 4),
         "angles": _rounded(face.pose.angles, 2),
+    }
+    expression = {
+        name: None if math.isnan(weight) else round(weight, 3)
+        for name, weight in (face.expression or {}).items()
     }
     candidates = [
         {
@@ -54,7 +66,12 @@ def face_record(face: Face) -> dict[str, Any]:
         "box": _rounded(face.box, 2),
         "points": _rounded(face.points, 2),
         "confidence": _rounded(face.confidence, 3),
+        "visibility": _rounded(face.visibility, 3),
         "pose": pose,
+        "gaze": None if face.gaze is None else _rounded(face.gaze, 4),
+        "gaze_from_eyes": face.gaze_from_eyes,
+        "eye_contact": face.eye_contact and round(face.eye_contact, 3),
+        "expression": expression or None,
         "candidates": candidates,
     }
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 
+from face_landmarks_ros.core.face import Face
 from face_landmarks_ros.ros.inputs.camera_input import LOSS_ADVICE
 
 SILENCE = 5.0  # seconds without a frame before the node says why
@@ -19,15 +20,15 @@ class Health:
 
     last_arrival: float = field(default_factory=time.monotonic)
     calibration: str = "none"
-    _faces: int = 0
+    complaint: str = ""  # about an input, since the last report
+    _faces: list[Face] = field(default_factory=list)
     _last_result: float = -math.inf
     _interval: float = 0.0  # between the last two results
     _skipped: int = 0
     _lost: int = 0
     _lately_sent: float = 0.0
     _lately_lost: float = 0.0
-    _refusal: str = ""  # since the last report, like the next
-    _timings: list[tuple[float, float]] = field(default_factory=list)
+    _timings: list[tuple[float, float]] = field(default_factory=list)  # since the last report
     _processed: int = 0
     _refused: int = 0
     _since: float = field(default_factory=time.monotonic)
@@ -59,7 +60,7 @@ class Health:
         """Count the frame that last arrived as one over the rate cap."""
         self._skipped += 1
 
-    def processed(self, faces: int, latency: float) -> None:
+    def processed(self, faces: list[Face], latency: float) -> None:
         """Count the frame that last arrived, whose results left ``latency`` s after its stamp."""
         now = time.monotonic()
         self._faces, self._interval, self._last_result = faces, now - self._last_result, now
@@ -69,13 +70,13 @@ class Health:
     def refused(self, reason: str) -> None:
         """Count a frame that could not be used."""
         self._refused += 1
-        self._refusal = reason
+        self.complaint = reason
 
     def report(self, name: str, *, error: str = "", warning: str = "") -> DiagnosticStatus:
         """The status now, given what else is known to be wrong."""
         now, count = time.monotonic(), len(self._timings)
         loss = self._lately_lost / max(self._lately_sent, 1)
-        warnings = [warning, self._refusal and f"refused a frame: {self._refusal}"]
+        warnings = [warning, self.complaint]
         if count and self._lately_lost > 2 and loss > _TOLERATED_LOSS:
             warnings.append(f"{loss:.0%} of the frames are lost on the way: {LOSS_ADVICE}")
         level, message = DiagnosticStatus.OK, "processing frames" if count else "waiting for frames"
@@ -84,18 +85,21 @@ class Health:
         elif any(warnings):
             level, message = DiagnosticStatus.WARN, ". ".join(filter(None, warnings))
         work, latency = (1e3 * sum(t[i] for t in self._timings) / max(count, 1) for i in (0, 1))
+        faces = self._faces if now - self._last_result < self.result_lifetime else []
+        sources = sorted({face.pose.distance_source for face in faces if face.pose})
         values = {
             "rate_hz": f"{count / (now - self._since):.1f}",
             "processing_ms": f"{work:.2f}",
             "latency_ms": f"{latency:.2f}",
-            "faces": self._faces if now - self._last_result < self.result_lifetime else 0,
+            "faces": len(faces),
             "processed_frames": self._processed,
             "skipped_frames": self._skipped,
             "lost_frames": self._lost,
             "refused_frames": self._refused,
             "calibration": self.calibration,
+            "distance": ", ".join(sources) or "none",
         }
-        self._since, self._timings, self._refusal = now, [], ""
+        self._since, self._timings, self.complaint = now, [], ""
         self._lately_sent *= _FADE
         self._lately_lost *= _FADE
         pairs = [KeyValue(key=key, value=str(value)) for key, value in values.items()]

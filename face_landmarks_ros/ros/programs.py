@@ -20,6 +20,7 @@ def run(module: str) -> int:
 landmarks_node = partial(run, "landmarks_node")
 replay_node = partial(run, "replay_node")
 expression_example = partial(run, "examples.expression")
+attention_example = partial(run, "examples.attention")
 identity_example = partial(run, "examples.identity")
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from face_landmarks_ros.core.settings import Checked, TrackerSettings, setting
+from face_landmarks_ros.core.signals.portraits import SIZES
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,14 @@ class NodeSettings(TrackerSettings):
         "/humans/faces",
         "Where the REP-155 topics go; libhri reads only the default. Empty turns them off.",
         live=False,
+    )
+    aligned_size: int = setting(
+        128, "The side of the 'aligned' pictures, in pixels.", limits=(SIZES[0], SIZES[-1])
+    )
+    aligned_template: str = setting(
+        "dlib",
+        "The kind of recogniser that the 'aligned' pictures are for.",
+        choices=("arcface", "dlib"),
     )
 
 

@@ -4,23 +4,28 @@ import random
 import string
 import time
 from collections.abc import Callable
+from functools import partial
 from importlib.util import find_spec
+from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from std_msgs.msg import Header
 
+from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.core.face import Face
 from face_landmarks_ros.core.geometry.camera import Camera
 from face_landmarks_ros.core.geometry.pixels import Image
 from face_landmarks_ros.core.landmarker import assumed_camera
+from face_landmarks_ros.core.signals.depth import checked_depth
 from face_landmarks_ros.core.tracker import Tracker
 from face_landmarks_ros.media.bit_depth import HeldRange
-from face_landmarks_ros.media.encodings import seconds, view_frame
+from face_landmarks_ros.media.encodings import seconds, view_depth, view_frame
 from face_landmarks_ros.ros.health import SILENCE, Health
 from face_landmarks_ros.ros.inputs.camera_input import Arrival, CameraInput
+from face_landmarks_ros.ros.inputs.depth_input import DepthInput
 from face_landmarks_ros.ros.inputs.wire import parse_image
 from face_landmarks_ros.ros.outputs.frame import Frame, advertise
 from face_landmarks_ros.ros.outputs.topics import Outputs
@@ -54,17 +59,19 @@ class Streaming:
             self._tf = TfOutputs(node, self._name_of)
         self._outputs = Outputs(node)
         self._diagnostics = advertise(node, DiagnosticArray, "/diagnostics")
+        self._depth = DepthInput(node)
         self._input = CameraInput(node, self._on_frame)
         # On the steady clock, since simulated time stands still just when the camera does.
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self._timer = node.create_timer(_TICK, Direct(self._on_tick), clock=steady)
         self._input.refresh(settings().transport)
+        self._depth.refresh()
 
     def close(self) -> None:
         """Stop, and take every topic away."""
         self._node.destroy_timer(self._timer)
         self._node.destroy_publisher(self._diagnostics)
-        for part in (self._input, self._outputs, self._hri, self._tf):
+        for part in (self._input, self._depth, self._outputs, self._hri, self._tf):
             if part:
                 part.close()
 
@@ -77,23 +84,47 @@ class Streaming:
         if settings.max_rate and not self._take_slot(1 / settings.max_rate):
             health.skipped()
             return
-        self._tracker.settings = settings
         try:
             message = parse_image(arrival.data, compressed=arrival.compressed)
-            image, stamp = view_frame(message, self._range), seconds(message.header)
-            camera = self._camera(image, settings)
-            faces = self._tracker.update(image, stamp or health.last_arrival, camera)
         except InputError as error:
-            health.refused(str(error))
-            self._warn("frame", f"refused a frame: {error}")
+            self._refuse(error)
             return
-        frame = Frame(message, (image.shape[1], image.shape[0]), camera, faces, self._range)
-        self._outputs.publish(frame, draw_candidates=settings.draw_candidates)
-        for outputs in (self._hri, self._tf):
+        self._depth.match(seconds(message.header), partial(self._process, message))
+
+    def _process(self, message: Any, depth_message: Any) -> None:
+        settings, health, stamp = self._settings(), self._health, seconds(message.header)
+        self._tracker.settings = settings
+        try:
+            image = view_frame(message, self._range)
+            camera = self._camera(image, settings)
+            depth = depth_message and self._depth_image(depth_message, message, image)
+            faces = self._tracker.update(image, stamp or health.last_arrival, camera, depth)
+        except InputError as error:
+            self._refuse(error)
+            return
+        size = image.shape[1], image.shape[0]
+        frame = Frame(message, size, camera, faces, self._range, settings)
+        for outputs in (self._outputs, self._hri, self._tf):
             if outputs:
                 outputs.publish(frame)
         latency = self._node.get_clock().now().nanoseconds * 1e-9 - stamp if stamp else 0
-        health.processed(len(faces), latency)
+        health.processed(faces, latency)
+
+    def _refuse(self, error: InputError) -> None:
+        self._health.refused(f"refused a frame: {error}")
+        self._warn("frame", f"refused a frame: {error}")
+
+    def _depth_image(self, depth: Any, colour: Any, image: Image) -> Array | None:
+        """A depth message's pixels, if they suit the frame."""
+        own, wanted = depth.header.frame_id, colour.header.frame_id
+        try:
+            if own and wanted and own != wanted:
+                raise InputError(f"it is in the frame {own}, so is not registered to {wanted}")
+            return checked_depth(view_depth(depth), image)
+        except InputError as error:
+            self._health.complaint = f"the depth image is not used: {error}"
+            self._warn("depth", self._health.complaint)
+            return None
 
     def _take_slot(self, period: float) -> bool:
         """Whether the rate cap lets a frame through now. A late one does not delay the next."""
@@ -123,6 +154,9 @@ class Streaming:
         # Asking the graph is dear, and can wait for the report while frames flow.
         if health.report_is_due or health.silent_for > _TICK:
             self._input.refresh(transport)
+            self._depth.refresh()
+        if health.silent_for > _TICK:
+            self._depth.flush()
         if self._hri:
             self._hri.prune(health.result_lifetime)
         if not health.report_is_due:

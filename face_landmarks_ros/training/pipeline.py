@@ -16,6 +16,7 @@ from face_landmarks_ros.training.networks.trainer import Networks
 from face_landmarks_ros.training.networks.weights import packed_weights, read_origin
 from face_landmarks_ros.training.recipe import Recipe, quickened
 from face_landmarks_ros.training.report import write_report
+from face_landmarks_ros.training.signals.trainer import SignalTrainer
 
 _QUICK_PICTURES = 12  # of each folder
 
@@ -46,6 +47,7 @@ def train(recipe: Recipe, job: Job) -> dict[str, float]:
     backbone = backbone_file(recipe.teacher.backbone, job.data) if recipe.teacher else None
     if not job.only:
         check_output(job.output, job.work, overwrite=job.overwrite)
+        signals = SignalTrainer(recipe, job.data, origin, _QUICK_PICTURES if job.quick else None)
     job.work.mkdir(parents=True, exist_ok=True)
     split = load_data(recipe, job.data, job.work, _QUICK_PICTURES if job.quick else None)
     networks = Networks(split, recipe, job.work, origin, backbone, device)
@@ -61,6 +63,7 @@ def train(recipe: Recipe, job: Job) -> dict[str, float]:
     if recipe.quantise and points.quantisable:
         files["features.onnx"] = quantised(files["features.onnx"], points.crops)
     records, figures = learn_arrays(files, points.starts, points.plan, split, recipe)
+    signals.add_models(files, records, split.training.photos, job.work, device)
     tunable = {"landmarks": points.net} if recipe.landmarks else {}
     files[model_folder.WEIGHTS] = packed_weights(detector=detector, **tunable)
     training = {

@@ -93,6 +93,19 @@ class ShapeModel:
 
 
 @dataclass(frozen=True)
+class Signals:
+    """The data for expression and gaze. docs/signals.md gives its formats."""
+
+    head_model: str
+    smiles: str
+    gaze: str
+    # Labelled faces, most of which look at the lens.
+    portraits: tuple[str, ...] = ()
+    gaze_network: Schedule = Schedule(7000, 48, 0.004)
+    expression_steps: int = 3000
+
+
+@dataclass(frozen=True)
 class Recipe:
     """Everything that decides a training run. Paths are relative to the data folder."""
 
@@ -105,6 +118,7 @@ class Recipe:
     patch_detectors: PatchDetectors | None = None
     teacher: Teacher | None = None
     shape_model: ShapeModel = ShapeModel()
+    signals: Signals | None = None
     scenes: tuple[SceneFolder, ...] = ()
     # They teach the detector. The teacher, or else the models of --from, label their points.
     unlabelled: tuple[PortraitFolder, ...] = ()
@@ -158,6 +172,10 @@ def quickened(recipe: Recipe) -> Recipe:
         teacher=recipe.teacher and brief(recipe.teacher),
         hog_cascade=cascade and replace(cascade, cells=cascade.cells[:3], views=4),
         patch_detectors=patches and replace(patches, layers=(32,) * len(patches.layers), steps=50),
+        signals=recipe.signals
+        and replace(
+            recipe.signals, gaze_network=brief(recipe.signals.gaze_network), expression_steps=50
+        ),
         held_out=0.2,
         views=2,
         scored_scenes=4,

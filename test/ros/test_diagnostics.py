@@ -26,7 +26,7 @@ def test_frames_that_the_node_was_free_to_take_are_reported_as_lost(ros, work, i
     health = Health()
     for arrival in arrivals(ros, work):
         health.arrived(arrival.passed_over, arrival.lost)
-        health.processed(faces=1, latency=0.01)
+        health.processed(faces=[], latency=0.01)
     status = health.report("node")
     facts = {pair.key: pair.value for pair in status.values}
     assert (facts["skipped_frames"], facts["lost_frames"]) == ("10", "10" if is_lost else "0")

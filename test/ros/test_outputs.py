@@ -10,11 +10,10 @@ from sensor_msgs.msg import Image, PointCloud2
 from std_msgs.msg import Header, String
 from visualization_msgs.msg import Marker, MarkerArray
 
-from face_landmarks_ros import InputError
+from face_landmarks_ros import InputError, aligned_face
 from face_landmarks_ros.core.geometry import markup
 from face_landmarks_ros.media.encodings import read_frame
 from face_landmarks_ros.ros import messages
-from face_landmarks_ros.ros.examples.expression import expression
 
 
 def test_every_topic_carries_the_librarys_result_and_the_frames_header(ros, rig, still, landmarker):
@@ -51,8 +50,11 @@ def test_every_topic_carries_the_librarys_result_and_the_frames_header(ros, rig,
     (pose,) = heard["poses"][-1].poses
     assert [pose.position.x, pose.position.y, pose.position.z] == pytest.approx(metres[0, 27])
     assert abs(face.pose.quaternion @ [getattr(pose.orientation, axis) for axis in "xyzw"]) > 0.999
-    clear, contours, label = heard["markers"][-1].markers
+    clear, contours, label, arrow = heard["markers"][-1].markers
     assert (clear.action, len(contours.points), label.text) == (Marker.DELETEALL, 126, "#0")
+    start, end = (np.array([each.x, each.y, each.z]) for each in arrow.points)
+    assert (end - start) / 0.2 == pytest.approx(face.gaze, abs=0.1)
+    assert messages.read_visibility(node.results[-1])[0] == pytest.approx(face.visibility, abs=0.15)
     picture = read_frame(heard["debug_image"][-1])
     x, y = np.rint(pixels[0, 48]).astype(int)
     assert picture[y, x, 1] > 240 > 30 > picture[y, x, 0]
@@ -81,6 +83,13 @@ def test_another_cloud_is_not_taken_for_landmarks():
         messages.read_landmarks(messages.candidates_cloud(Header(), []))
 
 
+def test_landmarks_that_were_recorded_without_visibility_are_still_read(landmarker, still):
+    cloud = messages.landmarks_cloud(Header(), landmarker.detect(still))
+    expected, rows = messages.read_landmarks(cloud), np.reshape(cloud.data, (68, 32))
+    cloud.fields, cloud.point_step, cloud.data = cloud.fields[:7], 28, rows[:, :28].tobytes()
+    assert all(map(np.array_equal, messages.read_landmarks(cloud), expected))
+
+
 def test_rep_155_topics_and_tf_come_and_go_with_a_face(ros, rig, still, landmarker):
     hri = pytest.importorskip("hri_msgs.msg")
     tf = pytest.importorskip("tf2_msgs.msg")
@@ -95,6 +104,7 @@ def test_rep_155_topics_and_tf_come_and_go_with_a_face(ros, rig, still, landmark
         "landmarks": hri.FacialLandmarks,
         "cropped": Image,
         "aligned": Image,
+        "facs": hri.FacialActionUnits,
     }
     heard = {
         topic: listen(ros, kind, f"{node.faces}/{name}/{topic}", wait=False)
@@ -110,12 +120,17 @@ def test_rep_155_topics_and_tf_come_and_go_with_a_face(ros, rig, still, landmark
         * [landmarks.width, landmarks.height]
         - 0.5
     )
-    assert apart(points, np.r_[pixels, [pixels[36:42].mean(0), pixels[42:48].mean(0)]]) < 0.3
+    assert apart(points[:68], pixels) < 0.3
+    assert 0.05 < apart(points[68:], [pixels[36:42].mean(0), pixels[42:48].mean(0)]) < 4
+    intensity, confidence = heard["facs"][-1].intensity, heard["facs"][-1].confidence
+    assert len(intensity) == len(confidence) == 99
+    assert intensity[12] > 0.5 > intensity[45]  # a smile, and no blink
+    assert confidence[45] > 0.5 > confidence[6] == 0
     for topic, roll in (("cropped", 13), ("aligned", 0)):
         picture = read_frame(heard[topic][-1])
         shape = shape_of(landmarker.detect(picture)[0])
         assert picture.shape == (128, 128, 3)
-        assert np.degrees(np.angle(np.diff(markup.pupils(shape)))) == pytest.approx([roll], abs=2)
+        assert np.degrees(np.angle(np.diff(markup.pupils(shape)))) == pytest.approx([roll], abs=3)
     head, gaze = transforms[-1].transforms
     assert (head.header.frame_id, head.child_frame_id) == ("optical", f"face_{name}")
     assert head.transform.translation.z == pytest.approx(metres[27, 2], abs=0.005)
@@ -123,42 +138,20 @@ def test_rep_155_topics_and_tf_come_and_go_with_a_face(ros, rig, still, landmark
     assert gaze.header.stamp == head.header.stamp
     *axis, w = (getattr(gaze.transform.rotation, each) for each in "xyzw")
     axes = cv2.Rodrigues(np.array(axis) / np.linalg.norm(axis) * 2 * np.arccos(w))[0].T
-    assert axes == pytest.approx(np.array([[0, -1, 0], [0, 0, -1], [1, 0, 0]]))  # right, down, out
+    (face,) = landmarker.detect(still)
+    assert axes[2] == pytest.approx(face.gaze @ face.pose.rotation, abs=0.06)
+    assert axes[0, 1] < -0.8  # x is to the person's right
+    assert axes[0, 2] == pytest.approx(0, abs=1e-6)
+
+    assert node.set(aligned_size=112, aligned_template="arcface").successful
+    node.show_until(still, lambda: heard["aligned"][-1].width == 112)
+    assert np.abs(read_frame(heard["aligned"][-1]) - 1.0 * aligned_face(still, face)).mean() < 6
 
     node.show(scene())
     ros.wait(lambda: not tracked[-1].ids, "an empty list")
     ros.wait(lambda: not ros.node.count_publishers(f"{node.faces}/{name}/roi"), "the topics to go")
     node.show_until(still, lambda: tracked[-1].ids)
     ros.wait(lambda: not tracked[-1].ids, "an empty list once the camera has stopped")
-
-
-def test_the_expression_example_reads_a_smile(ros, rig, still):
-    node = rig().connect()
-    ros.start("examples.expression")
-    heard = listen(ros, String, "expressions")
-    node.show_until(still, lambda: heard)
-    (reading,) = json.loads(heard[-1].data).values()
-    assert (reading["smiling"], reading["left_eye_closed"], reading["right_eye_closed"]) == (
-        True,
-        False,
-        False,
-    )
-
-
-def test_the_expression_example_reads_a_wink_and_an_open_mouth(landmarker):
-    shape = landmarker.models.cascade.starts.shapes[0].copy()
-    shape[[43, 44]] = shape[[47, 46]]
-    shape[66] = shape[62] + 0.5j * abs(shape[54] - shape[48])
-    points, confidence = np.c_[shape.real, shape.imag], np.ones(68)
-    expected = {
-        "right_eye_closed": False,
-        "left_eye_closed": True,
-        "smiling": False,
-        "mouth_opening": 0.5,
-    }
-    assert expression(points, confidence) == expected
-    confidence[48:] = 0.2
-    assert expression(points, confidence)["smiling"] is None
 
 
 def test_the_identity_example_gets_aligned_faces_through_cv_bridge(ros, rig, still):

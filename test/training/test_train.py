@@ -247,7 +247,11 @@ def test_views_of_one_photo_stay_on_one_side_of_the_split():
 def test_the_shipped_models_were_trained_by_the_default_recipe():
     manifest = json.loads((ROOT / "face_landmarks_ros/models/manifest.json").read_text())
     recipe = read_recipe(ROOT / "config/recipes/default.yaml")
-    assert parse_recipe(manifest["training"]["recipe"], "the manifest") == recipe
+    run = manifest["training"]
+    for network in ("landmarks", "detector"):
+        if not run["recipe"][network]["steps"]:  # kept from an earlier run
+            run["recipe"][network] = run["from"]["recipe"][network]
+    assert parse_recipe(run["recipe"], "the manifest") == recipe
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,13 @@ def from_vector(vector: Array) -> Array:
     return cv2.Rodrigues(vector)[0]
 
 
+def to_quaternion(rotation: Array) -> Array:
+    """A rotation as x, y, z, w."""
+    vector = cv2.Rodrigues(rotation)[0].ravel()
+    angle = np.linalg.norm(vector)
+    return np.append(vector * np.sinc(angle / (2 * np.pi)) / 2, np.cos(angle / 2))
+
+
 def from_angles(angles: Array) -> Array:
     """The rotation that takes a frontal head to a pitch, yaw and roll in degrees."""
     about_x, about_y, about_z = map(from_vector, np.diag(np.radians(angles * _SIGNS)))

@@ -7,6 +7,7 @@ from face_landmarks_ros.core.alignment.fitter import Refined
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.model_folder import Limits, Models
 from face_landmarks_ros.core.shape_model.chains import Chains
+from face_landmarks_ros.core.signals.person import Person
 from face_landmarks_ros.core.tracking.motion import Motion
 from face_landmarks_ros.core.tracking.reidentification import Appearance
 from face_landmarks_ros.core.tracking.shape_filter import ShapeFilter
@@ -42,6 +43,7 @@ class Track:
         self.chains = Chains()
         self.refined: Refined | None = None  # the last fit's result, which flow starts from
         self.fitted = now
+        self.person = Person()
         self._seconds = 0.0  # between the last two observations
 
     def is_alive(self, now: float, memory: float) -> bool:

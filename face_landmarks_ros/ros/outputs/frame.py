@@ -14,6 +14,7 @@ from face_landmarks_ros.core.face import Face
 from face_landmarks_ros.core.geometry.camera import Camera
 from face_landmarks_ros.media.bit_depth import HeldRange
 from face_landmarks_ros.media.encodings import read_frame
+from face_landmarks_ros.ros.settings import NodeSettings
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Frame:
     camera: Camera
     faces: list[Face]
     held: HeldRange  # of the stream's 16-bit values
+    settings: NodeSettings
 
     @property
     def header(self) -> Header:

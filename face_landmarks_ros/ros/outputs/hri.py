@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from hri_msgs.msg import (
+    FacialActionUnits,
     FacialLandmarks,
     IdsList,
     NormalizedPointOfInterest2D,
@@ -18,9 +19,13 @@ from std_msgs.msg import Header
 
 from face_landmarks_ros.core.face import Face
 from face_landmarks_ros.core.geometry import markup
-from face_landmarks_ros.media.portraits import portrait
+from face_landmarks_ros.core.signals.gaze import pupil_points
+from face_landmarks_ros.core.signals.portraits import aligned_face, cropped_face
 from face_landmarks_ros.ros.messages import image_message
+from face_landmarks_ros.ros.outputs.action_units import action_units
 from face_landmarks_ros.ros.outputs.frame import Frame, advertise
+
+_CROPPED_SIZE = 128
 
 
 def _roi(frame: Frame, face: Face) -> NormalizedRegionOfInterest2D:
@@ -33,6 +38,10 @@ def _roi(frame: Frame, face: Face) -> NormalizedRegionOfInterest2D:
 def _landmarks(frame: Frame, face: Face) -> FacialLandmarks:
     rows = np.c_[(face.points + 0.5) / frame.size, face.confidence]
     rows = np.r_[rows, [rows[markup.RIGHT_EYE].mean(0), rows[markup.LEFT_EYE].mean(0)]]
+    if face.gaze_from_eyes and face.pose and face.gaze is not None:
+        rows[-2:, :2] = (
+            frame.camera.project(pupil_points(face.pose, face.gaze)) + 0.5
+        ) / frame.size
     inside = rows.clip(0, 1)
     inside[(inside != rows).any(1), 2] = 0  # a point beyond the image is not where this says
     points = [NormalizedPointOfInterest2D(x=x, y=y, c=c) for x, y, c in inside.tolist()]
@@ -41,11 +50,17 @@ def _landmarks(frame: Frame, face: Face) -> FacialLandmarks:
 
 
 def _cropped(frame: Frame, face: Face) -> Image:
-    return image_message(frame.header, portrait(frame.colour, face, aligned=False))
+    return image_message(frame.header, cropped_face(frame.colour, face, _CROPPED_SIZE))
 
 
 def _aligned(frame: Frame, face: Face) -> Image:
-    return image_message(frame.header, portrait(frame.colour, face, aligned=True))
+    size, template = frame.settings.aligned_size, frame.settings.aligned_template
+    return image_message(frame.header, aligned_face(frame.colour, face, size, template))
+
+
+def _facs(frame: Frame, face: Face) -> FacialActionUnits:
+    intensity, confidence = action_units(face)
+    return FacialActionUnits(header=frame.header, intensity=intensity, confidence=confidence)
 
 
 _TOPICS: dict[str, tuple[Any, Callable[[Frame, Face], Any]]] = {
@@ -53,6 +68,7 @@ _TOPICS: dict[str, tuple[Any, Callable[[Frame, Face], Any]]] = {
     "landmarks": (FacialLandmarks, _landmarks),
     "cropped": (Image, _cropped),
     "aligned": (Image, _aligned),
+    "facs": (FacialActionUnits, _facs),
 }
 
 

@@ -7,9 +7,10 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from face_landmarks_ros.core.face import Face
 from face_landmarks_ros.core.geometry import markup
-from face_landmarks_ros.media.drawing import confidence_colours
+from face_landmarks_ros.media.drawing import confidence_colours, gaze_colour
 from face_landmarks_ros.ros.messages import point_message
 
+_GAZE_METRES = 0.2
 _INDICES = range(markup.POINTS)
 _LINE_ENDS = [
     end
@@ -21,7 +22,7 @@ _LINE_ENDS = [
 
 
 def face_markers(header: Header, faces: list[Face]) -> MarkerArray:
-    """Each face's contours, coloured by confidence, and its id. They replace all earlier ones."""
+    """Each face's contours, coloured by confidence, its id and its gaze, in place of all before."""
     markers = [Marker(header=header, action=Marker.DELETEALL)]
     for face in faces:
         if face.pose is None:
@@ -56,4 +57,16 @@ def face_markers(header: Header, faces: list[Face]) -> MarkerArray:
                 **shared,
             ),
         ]
+        if face.gaze is not None:
+            ends = face.pose.position, face.pose.position + _GAZE_METRES * face.gaze
+            blue, green, red = (each / 255 for each in gaze_colour(face))
+            markers.append(
+                Marker(
+                    ns="gaze",
+                    type=Marker.ARROW,
+                    scale=Vector3(x=0.005, y=0.012),  # the shaft's and the head's width
+                    points=[point_message(end.tolist()) for end in ends],
+                    **shared | {"color": ColorRGBA(r=red, g=green, b=blue, a=1.0)},
+                )
+            )
     return MarkerArray(markers=markers)

@@ -67,6 +67,13 @@ def export_detector(detector: DetectorNet, patches: Array) -> bytes:
     return graph
 
 
+def export_gaze(net: nn.Module, crops: Array) -> bytes:
+    """The eye network's graph, checked on some inputs."""
+    graph = _export(net, {"crops": crops}, ["eyes"], any_size=False)
+    check_agreement("gaze.onnx", net, graph, [crops])
+    return graph
+
+
 def check_agreement(name: str, net: nn.Module, graph: bytes, inputs: list[Array]) -> list[Array]:
     """Return a graph's outputs, or refuse it if they are not the network's."""
     with torch.no_grad():
