@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>face_landmarks_ros</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>68 facial landmarks, with confidence and head pose, from a robot's camera</description>
   <maintainer email="maintainers@example.org">The face_landmarks_ros maintainers</maintainer>
   <license file="LICENSE">Apache-2.0</license>

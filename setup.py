@@ -8,7 +8,7 @@ NAME = "face_landmarks_ros"
 
 setup(
     name=NAME,
-    version="0.2.0",
+    version="0.3.0",
     description="68 facial landmarks, with confidence and head pose, from a robot's camera",
     license="Apache-2.0",
     python_requires=">=3.10",
