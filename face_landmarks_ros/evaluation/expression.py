@@ -89,7 +89,8 @@ def measure_smiles(landmarker: Landmarker, pictures: Iterable[tuple[Array, bool]
     for name, axis in (("nodded", [1, 0, 0]), ("turned", [0, 1, 0])):
         views = [from_angles(np.multiply(axis, degrees)) for degrees in (-25, 25)]
         shapes = [as_complex((lifted(f)[0] @ view.T)[:, :2]) for f in resting for view in views]
-        weights = [model.weights(shape, np.ones(markup.POINTS)) for shape in shapes]
+        nod = math.radians(25 * axis[0])
+        weights = [model.weights(shape, np.ones(markup.POINTS), nod) for shape in shapes]
         figures[f"calm when {name} to 25 degrees"] = percent([w.max() <= 0.5 for w in weights])
     return figures
 

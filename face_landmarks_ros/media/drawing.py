@@ -12,7 +12,7 @@ from face_landmarks_ros.core.signals.gaze import pupil_points
 
 _Colour = tuple[int, ...]
 _SHIFT = 4  # OpenCV draws at fractions of a pixel when given points with this many binary places
-_AXIS_METRES, _GAZE_METRES = 0.07, 0.12
+_AXIS_METRES, _GAZE_METRES = 0.07, 0.08
 _MOST_WEIGHTS = 4
 _AXIS_COLOURS = ((60, 60, 255), (60, 220, 60), (255, 120, 40))  # x, y and z, as in RViz
 _LOSER_COLOURS = ((255, 80, 255), (255, 255, 0), (0, 160, 255), (255, 170, 170))
@@ -47,11 +47,11 @@ def draw_faces(
         size = max(right - left, bottom - top)
         weight, font = max(1, round(size / 250)), max(0.35, size / 330)
         losers = [each for each in face.candidates if candidates and not each.chosen]
+        scores = []
         for line, loser in enumerate(losers):
             colour = _LOSER_COLOURS[line % len(_LOSER_COLOURS)]
             draw_contours(canvas, loser.points, colour, weight)
-            place = (left, bottom + 36 * font * (line + 1))
-            _label(canvas, f"start {loser.start}: {loser.ranking:.3f}", place, font, colour)
+            scores.append((f"start {loser.start}: {loser.ranking:.3f}", colour))
         draw_contours(canvas, face.points, (220, 220, 220), weight)
         if face.pose:
             ends = face.pose.position + _AXIS_METRES * np.r_[np.zeros((1, 3)), face.pose.rotation.T]
@@ -64,24 +64,35 @@ def draw_faces(
         for point, point_colour, ring in zip(points, colours, hidden, strict=True):
             style = (radius * 3 // 2, point_colour, 1) if ring else (radius, point_colour, -1)
             cv2.circle(canvas, point, *style, cv2.LINE_AA, _SHIFT)
-        if face.pose and face.gaze is not None:
-            pupils = pupil_points(face.pose, face.gaze)
-            ends = _fixed(camera.project(np.r_[pupils, pupils + _GAZE_METRES * face.gaze])).tolist()
-            for pupil, tip in zip(ends[:2], ends[2:], strict=True):
-                cv2.arrowedLine(canvas, pupil, tip, gaze_colour(face), weight, cv2.LINE_AA, _SHIFT)
-        for line, text in enumerate(_captions(face)):
-            _label(canvas, text, (right + 0.1 * size, top + 36 * font * (line + 1)), font, _WHITE)
+        _draw_gaze(canvas, face, camera, weight)
+        captions, step = _captions(face) + scores, 28 * font
+        first = min(bottom + 1.5 * step, len(canvas) - (len(captions) - 0.7) * step)
+        for line, (text, colour) in enumerate(captions):
+            _label(canvas, text, (left, first + line * step), 0.75 * font, colour)
         _label(canvas, f"#{face.id} {face.score:.2f}", (left, top - 0.12 * size), font, _WHITE)
     return canvas
 
 
-def _captions(face: Face) -> list[str]:
+def _draw_gaze(canvas: Array, face: Face, camera: Camera, weight: int) -> None:
+    """An arrow from each pupil. They are kept parallel, as perspective would splay them."""
+    if face.pose and face.gaze is not None:
+        pupils = pupil_points(face.pose, face.gaze)
+        step = pupils.mean(0) + np.outer([0, _GAZE_METRES / 10], face.gaze)
+        pixels = camera.project(np.r_[pupils, step])
+        for pupil in pixels[:2]:
+            start, tip = _fixed(np.array([pupil, pupil + 10 * (pixels[3] - pixels[2])])).tolist()
+            cv2.arrowedLine(canvas, start, tip, gaze_colour(face), weight, cv2.LINE_AA, _SHIFT, 0.2)
+
+
+def _captions(face: Face) -> list[tuple[str, _Colour]]:
     """Eye contact, and the strongest weights above 0.5. The arrows show where the eyes look."""
     if not face.expression:
         return []
     shown = [(w, name) for name, w in face.expression.items() if w > 0.5 and name in FROM_POINTS]
     lines = [f"{name} {weight:.2f}" for weight, name in sorted(shown, reverse=True)[:_MOST_WEIGHTS]]
-    return [f"eye contact {face.eye_contact:.2f}", *lines]
+    return [(f"eye contact {face.eye_contact:.2f}", gaze_colour(face))] + [
+        (line, _WHITE) for line in lines
+    ]
 
 
 def _fixed(points: Array) -> Array:

@@ -45,6 +45,7 @@ for _row, _points in zip(_MEANS, _SHOWN_BY.values(), strict=True):
     _row[_points] = 1 / len(_row[_points])
 
 _READ = np.r_[:36, 39, 42, 48:68]  # without the lids, so that a blink moves nothing else
+_MOST_NOD = math.radians(35)
 # A resting weight follows the face down within a second and up within ten, as far as a limit.
 _FALL, _RISE, _MOST_AT_REST = 1.0, 10.0, 0.4
 # Nobody rests with shut eyes, a smile or an open jaw, however long they hold it.
@@ -85,10 +86,14 @@ class ExpressionModel:
     openings: Array  # (3,) of an eye whose blink is 1, 0.5 and 0
     narrowing: Array  # the share of its opening that an eye loses to a full smile
 
-    def weights(self, shape: Array, visibility: Array) -> Array:
-        """The weights ``FROM_POINTS`` of one face; NaN where their points are mostly hidden."""
+    def weights(self, shape: Array, visibility: Array, nod: float = 0.0) -> Array:
+        """The weights ``FROM_POINTS`` of one face; NaN where their points are mostly hidden.
+
+        A ``nod``, in radians from the lens, foreshortens the gap between the lids.
+        """
         regressed = self.regression(shape)
         openings = markup.eye_openings(shape) / (1 - self.narrowing * regressed[SMILES])
+        openings /= math.cos(min(abs(nod), _MOST_NOD))
         weights = np.concatenate([np.interp(openings, self.openings, (1, 0.5, 0)), regressed])
         weights[_MEANS.dot(visibility) < 0.5] = np.nan
         return weights

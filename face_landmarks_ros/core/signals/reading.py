@@ -1,5 +1,6 @@
 """A face's expression and gaze, worked out when they are first read."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -53,5 +54,7 @@ class Reading:
     @cached_property
     def _weights(self) -> Array:
         """Those ``FROM_POINTS``, which begin with the blinks."""
-        weights = self._models.expression.weights(self._shape, self._visibility)
+        position, upwards = self._pose.position, self._pose.rotation[:, 2]
+        nod = math.asin(0.999 * upwards.dot(position) / math.hypot(*position))
+        weights = self._models.expression.weights(self._shape, self._visibility, nod)
         return beyond_rest(weights, self._rest)

@@ -25,7 +25,9 @@ from face_landmarks_ros.training.recipe import Recipe, Schedule
 from face_landmarks_ros.training.signals.gaze_net import GazeLoss, GazeNet, gaze_batch
 
 _LEAST_EYE_DISTANCE = 40  # pixels
-_PRIOR = 2 / 3  # of eye contact, before the face is seen: about its share in ordinary photos
+# A head alone says little, so its curve would mostly repeat the share of eye contact in posed
+# portraits. It is weighted to this share, which is about that in ordinary photos.
+_PRIOR = 2 / 3
 _DRAWN_SHUT = 12  # one face in so many
 _INNER = slice(17, 55)  # what the jaw does not move
 _TEMPLES = [0, 1, 15, 16]  # they show a nod, which the inner points mistake for a long nose
@@ -108,12 +110,12 @@ def learn_eye_contact(gazes: Array, heads: Array) -> EyeContact:
     gazes, heads = (np.r_[angles, angles * [-1, 1]] for angles in (gazes, heads))
     at_lens = mixture.fit(gazes).predict_proba(gazes)[:, 0].clip(1e-6, 1 - 1e-6)
     away = 1 - at_lens
-    weights = np.r_[_PRIOR * at_lens / at_lens.mean(), (1 - _PRIOR) * away / away.mean()]
+    ordinary = np.r_[_PRIOR * at_lens / at_lens.mean(), (1 - _PRIOR) * away / away.mean()]
 
-    def curve(angles: Array) -> ContactCurve:
+    def curve(angles: Array, weights: Array) -> ContactCurve:
         centre = np.average(angles, 0, at_lens)
         distances = np.tile(np.linalg.norm(angles - centre, axis=1), 2)[:, None]
         fitted = LogisticRegression(C=10).fit(distances, np.repeat([1, 0], len(angles)), weights)
         return ContactCurve(centre, fitted.intercept_[0], fitted.coef_[0, 0])
 
-    return EyeContact(curve(gazes), curve(heads))
+    return EyeContact(curve(gazes, np.r_[at_lens, away]), curve(heads, ordinary))
