@@ -15,8 +15,13 @@ _SHIFT = 4  # OpenCV draws at fractions of a pixel when given points with this m
 _AXIS_METRES, _GAZE_METRES = 0.07, 0.08
 _MOST_WEIGHTS = 4
 _AXIS_COLOURS = ((60, 60, 255), (60, 220, 60), (255, 120, 40))  # x, y and z, as in RViz
-_LOSER_COLOURS = ((255, 80, 255), (255, 255, 0), (0, 160, 255), (255, 170, 170))
-_WHITE = (255, 255, 255)
+_LOSER_COLOURS: tuple[_Colour, ...] = (
+    (255, 80, 255),
+    (255, 255, 0),
+    (0, 160, 255),
+    (255, 170, 170),
+)
+_WHITE: _Colour = (255, 255, 255)
 
 
 def confidence_colours(confidence: Array) -> Array:

@@ -26,7 +26,7 @@ class AttentionNode(Node):
     def _on_heads(self, cloud: PointCloud2) -> None:
         now = self.get_clock().now().nanoseconds * 1e-9
         heads = {int(head["face_id"]): head for head in read_heads(cloud)}
-        looking = {key: now for key, head in heads.items() if head["eye_contact"] > 0.7}
+        looking = {key: now for key, head in heads.items() if head["eye_contact"] > 0.5}
         self._last_contact = {
             key: last
             for key, last in (self._last_contact | looking).items()

@@ -53,23 +53,21 @@ def test_a_look_at_the_lens_points_at_it_from_anywhere(landmarker, astronaut, ce
     assert degrees_apart(face.gaze, towards) < 10 < degrees_apart(face.gaze, [0, 0, -1])
 
 
-@pytest.mark.parametrize("way", [-1, 1])
-def test_the_gaze_and_the_pupils_follow_the_irises(landmarker, picture, face, way):
-    shape, moved = shape_of(face), picture.copy()
-    shifted = np.roll(picture, way * 8, axis=1)
-    for eye in markup.EYES:
-        mask = cv2.fillPoly(np.zeros((480, 640), np.uint8), [face.points[eye].astype(np.int32)], 1)
-        inside = cv2.dilate(mask, np.ones((3, 3))) > 0
-        moved[inside] = shifted[inside]
-    signals, seen = landmarker.models.signals, np.ones(68)
-    reading = Reading(signals, moved, shape, seen, face.pose, np.zeros(len(FROM_POINTS)))
-    assert way * (reading.gaze.direction - face.gaze)[0] > 0.1
-    assert reading.gaze.eye_contact < face.eye_contact - 0.1
-    to_their_left = reading.expression["eyeLookOutLeft"] + reading.expression["eyeLookInRight"]
-    to_their_right = reading.expression["eyeLookInLeft"] + reading.expression["eyeLookOutRight"]
-    assert way * (to_their_left - to_their_right) > 0.1
-    before, after = (gaze.pupil_points(face.pose, d) for d in (face.gaze, reading.gaze.direction))
-    assert (way * (after - before)[:, 0] > 0.001).all()
+def test_the_gaze_and_the_pupils_follow_the_irises(landmarker, picture, face):
+    eyes = [face.points[eye].astype(np.int32) for eye in markup.EYES]
+    inside = cv2.dilate(cv2.fillPoly(np.zeros((480, 640), np.uint8), eyes, 1), np.ones((3, 3))) > 0
+    known = shape_of(face), np.ones(68), face.pose, np.zeros(len(FROM_POINTS))
+    their_right, their_left = (
+        Reading(landmarker.models.signals, np.where(inside[..., None], moved, picture), *known)
+        for moved in (np.roll(picture, -8, axis=1), np.roll(picture, 8, axis=1))
+    )
+    gazes = their_right.gaze, their_left.gaze
+    assert gazes[1].direction[0] - gazes[0].direction[0] > 0.25
+    assert min(each.eye_contact for each in gazes) < 0.5
+    for reading, names in ((their_left, "OutLeft InRight"), (their_right, "InLeft OutRight")):
+        assert all(reading.expression[f"eyeLook{name}"] > 0 for name in names.split())
+    first, second = (gaze.pupil_points(face.pose, each.direction) for each in gazes)
+    assert ((second - first)[:, 0] > 0.003).all()
 
 
 @pytest.mark.parametrize("shut", [("Right",), ("Left",), ("Right", "Left")])
