@@ -48,9 +48,7 @@ def learn_limits(
         aligned = regions.aligned_rois(photo.shape, models.cascade.starts.reference)
         rois = np.array([augment.jittered(aligned, STEADY) for _ in range(2)])
         first, second = fitter.follow(photo.image, rois)
-        falls.append(
-            precision_fall(*(f.measurement.log_precision[0] for f in (first, second))).max()
-        )
+        falls.append(precision_fall(first.measurement.log_precision[0], second.measurement).max())
         textures.append(models.embedder.texture(first))
     whole = models.embedder.weights(None)
     strangers = [
@@ -61,8 +59,8 @@ def learn_limits(
     return Limits(
         hopeless=_quantile(early_scores, 0.002, 0.01, 0.1),
         convincing=_quantile(rescued_scores, 0.9, 0.9, 1),
-        stranger=np.clip(np.mean(strangers or 0) + 4.5 * np.std(strangers or 0), 0.3, 0.55),
-        hidden=_quantile(falls, 0.99, 0.3, 2),
+        stranger=np.clip(np.mean(strangers or 0) + 6 * np.std(strangers or 0), 0.3, 0.55),
+        hidden=_quantile(falls, 0.9, 0.3, 2),
     )
 
 

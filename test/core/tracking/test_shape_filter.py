@@ -42,6 +42,18 @@ def test_a_blink_a_word_or_a_blur_hides_nothing(shape, unsure):
     assert ShapeFilter(measured(shape)).hidden(measured(shape, unsure), LIMIT) is None
 
 
+@pytest.mark.parametrize("logit", [-4, 4])
+def test_a_cover_of_the_lips_alone_is_told_from_a_word_by_visibility(shape, logit):
+    lips = measured(shape, np.r_[markup.LIPS])._replace(visibility=np.full((1, 68), logit))
+    assert (ShapeFilter(measured(shape)).hidden(lips, LIMIT) is None) == (logit > 0)
+
+
+def test_the_far_side_of_a_turned_head_is_not_held_back(landmarker, shape):
+    turned = landmarker.models.cascade.starts.shapes[3]
+    result = joined(ShapeFilter(measured(shape)), measured(turned, np.r_[:6]))
+    assert np.abs(result - turned).max() < 0.005
+
+
 def test_a_lasting_cover_is_forgotten(shape):
     memory, covered = ShapeFilter(measured(shape)), measured(shape, LOWER_FACE)
     for _ in range(10):
