@@ -99,7 +99,7 @@ class ShapeFilter:
 
 
 def _aligned(shape: Array, target: Array, weights: Array) -> Array:
-    """A shape under the similarity that takes it nearest to a target, under weights that sum to 1."""
+    """A shape shifted, turned and scaled to lie nearest to a target. The weights sum to 1."""
     centred = shape - shape.dot(weights)
     weighted = centred * weights
     axis = complex(np.vdot(weighted, target)) / (complex(np.vdot(weighted, centred)) + 1e-9)
