@@ -1,5 +1,7 @@
 """Which detections get a fit. The detections are given, so that any models will do."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scenes import scene
@@ -66,3 +68,9 @@ def test_a_hopeless_candidate_is_not_finished(landmarker):
     (left,), (finished,) = (fitter.multi_start(scene(), rois, 1, least) for least in (0.5, 0))
     assert np.array_equal(left.roi, rois[0])
     assert not np.array_equal(finished.roi, rois[0])
+
+
+def test_a_detector_that_was_not_taught_close_ups_proposes_the_whole_image():
+    detector = Landmarker(model=Path(__file__).parent / "version_2").models.detector
+    rois, _ = detector.detect(scene(), 32)
+    assert any(centre == 320 + 240j and abs(axis) > 240 for centre, axis in rois)

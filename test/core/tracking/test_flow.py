@@ -70,3 +70,9 @@ def test_a_carried_face_shares_no_array_with_an_earlier_result(still):
         (face,) = tracker.update(still, number / 30)
         assert face.confidence.mean() > 0.8
         face.confidence[:] = 0
+
+
+def test_a_small_noisy_face_is_mostly_carried(astronaut):
+    noise = np.random.default_rng(0).normal(0, 6, (16, 120, 160, 1))
+    frames = (scene((astronaut, 80 + 60j, 36), size=(160, 120)) + noise).clip(0, 255)
+    assert len(fitted(follow(frames.astype(np.uint8)))) <= 4

@@ -249,3 +249,10 @@ def test_people_who_come_and_go_are_reported_only_where_they_are(astronaut, step
             gone |= set(last_ids.values()) - set(ids)
             last_ids = now
     assert last_ids.keys() == present
+
+
+def test_max_faces_can_be_lowered_on_a_running_tracker(astronaut):
+    tracker, crowd = Tracker(), clips.crowd(astronaut, 3, clips.VGA)
+    assert len(tracker.update(crowd, 0)) == 3
+    tracker.settings = replace(tracker.settings, max_faces=1)
+    assert len(tracker.update(crowd, 0.03)) == 1

@@ -1,0 +1,53 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scenes import scene
+
+from face_landmarks_ros.core.alignment.fitter import Fitter
+from face_landmarks_ros.core.arrays import as_complex
+from face_landmarks_ros.core.geometry import regions
+
+ROI = np.array([(320 + 240j, 100)], np.complex64)
+
+
+@pytest.fixture(scope="module")
+def image(astronaut):
+    return scene((astronaut, 320 + 240j, 160))
+
+
+def with_share(landmarker, share):
+    plan = replace(landmarker.models.plan, cascades_share=np.float32(share))
+    return Fitter(replace(landmarker.models, plan=plan), landmarker.settings)
+
+
+def measured(fit):
+    return regions.to_image(fit.measurement.shapes[0], fit.roi)
+
+
+def test_the_measurement_is_averaged_with_the_cascades_result(landmarker, image):
+    (plain,), (mixed,) = (with_share(landmarker, share).follow(image, ROI) for share in (0, 0.5))
+    assert np.abs(plain.shape - measured(plain)).mean() > 0.05
+    assert measured(mixed) == pytest.approx((plain.shape + measured(plain)) / 2, abs=1e-3)
+
+
+@pytest.mark.parametrize(("shift", "share"), [(1, 0.5), (20, 0)])
+def test_a_new_faces_two_fits_are_averaged_if_they_agree(landmarker, image, shift, share):
+    fitter = with_share(landmarker, 0.5)
+    (first,) = fitter.follow(image, ROI)
+    (second,) = fitter.follow(image, first.aligned_roi[None])
+    finished = fitter.finished(image, replace(first, shape=measured(second) + shift))
+    assert measured(finished) == pytest.approx(measured(second) + share * shift, abs=1e-3)
+
+
+@pytest.mark.parametrize(("factor", "least", "most"), [(100, 0.4, 1.1), (2, -0.1, 0.1)])
+def test_fine_detail_is_kept_only_from_precise_points(landmarker, image, factor, least, most):
+    refiner = replace(landmarker.models.refiner, freedom=np.float32(0))
+    (fit,) = with_share(landmarker, 0).follow(image, ROI)
+    factors = np.tile(np.float32([factor, 0, factor]), (1, 68, 1))
+    detail = 0.02 * as_complex(refiner.detail[:, 0].reshape(68, 2))
+    before, after = (
+        refiner.refine(fit.measurement._replace(shapes=refiner.mean[None] + each, factors=factors))
+        for each in (0, detail)
+    )
+    assert least < (np.vdot(detail, after - before) / np.vdot(detail, detail)).real < most
