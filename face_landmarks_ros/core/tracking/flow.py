@@ -48,7 +48,7 @@ class Flow:
         fit, size = origin.fit, len(crop)
         rois = np.array([fit.roi, fit.aligned_roi])
         before, guess = to_crop_pixels(regions.to_roi(origin.shape, rois), size)
-        places, found, changes = cv2.calcOpticalFlowPyrLK(
+        places, _, changes = cv2.calcOpticalFlowPyrLK(
             fit.crop,
             crop,
             as_xy(before),
@@ -62,8 +62,7 @@ class Flow:
         )
         flow = as_complex(places) - before
         explained = as_flat(flow).dot(self._encode).dot(self._decode).view(np.complex64)
-        # A point is lost where its patch is blank or beyond the crop.
-        changed = changes[:, 0] * (_CHANGE / (contrast(fit.crop) + 1)) + (found[:, 0] == 0)
+        changed = changes[:, 0] * (_CHANGE / (contrast(fit.crop) + 1))
         misfits = ((np.abs(flow - explained) + changed) ** 2).dot(_BY_PART)
         # The fit of a magnified face is noisy too, so its flow may be.
         if misfits.max() * min(1.0, 2 * abs(complex(roi[1])) / size) >= 1:

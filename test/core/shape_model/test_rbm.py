@@ -8,7 +8,7 @@ import pytest
 
 from face_landmarks_ros.core.arrays import sigmoid
 from face_landmarks_ros.core.shape_model.chains import Chains, Sampler
-from face_landmarks_ros.core.shape_model.rbm import BinaryRbm, Rbm
+from face_landmarks_ros.core.shape_model.rbm import BinaryRbm, Rbm, State
 
 learning = pytest.importorskip("face_landmarks_ros.training.estimators.rbm")
 ShapeModel = pytest.importorskip("face_landmarks_ros.training.recipe").ShapeModel
@@ -88,6 +88,12 @@ def test_new_chains_make_several_sweeps_and_kept_ones_one_each():
     for frame in range(3):
         assert sampler.infer(pair, together)[1:] == pytest.approx(sampler.infer(EVIDENCE, [alone]))
         assert alone.sweeps == 4 + frame
+
+
+def test_kept_chains_go_on_from_their_state():
+    sampler, ones = Sampler(RBM, 8), np.ones((1, 8, 2))
+    on, off = (sampler.infer(EVIDENCE, [Chains(State(*[u] * 4), 9)]) for u in (ones, 0 * ones))
+    assert np.abs(on - off).max() > 0.1
 
 
 def test_gibbs_sampling_finds_the_exact_posterior_mean():

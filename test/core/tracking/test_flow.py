@@ -64,6 +64,12 @@ def test_a_face_is_judged_anew_in_the_frame_that_covers_its_mouth(still, level):
     assert after > 2 * before
 
 
+def test_a_face_is_fitted_in_the_frame_that_uncovers_its_mouth(still):
+    covered = still.copy()
+    covered[265:330, 270:370] = 130
+    assert fitted(follow([still, covered, covered, still])) == [0, 1, 3]
+
+
 def test_a_carried_face_shares_no_array_with_an_earlier_result(still):
     tracker = Tracker()
     for number in range(4):

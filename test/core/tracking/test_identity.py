@@ -50,6 +50,12 @@ def test_of_two_twins_the_nearer_is_taken(models, fit):
     assert matched(models, fit, [far, fit]) is fit
 
 
+def test_a_known_person_comes_before_a_tentative_track(models, fit):
+    known, tentative = Track(models, disguised(fit, 0, 0.3), 0), Track(models, fit, 0)
+    known.id, known.motion.centre = 0, known.motion.centre + 20
+    assert list(associate(models.limits, [tentative, known], [fit], 0.03, 0.03)) == [known]
+
+
 def test_less_likeness_is_asked_at_a_low_frame_rate(models, fit):
     fading = [disguised(fit, 0, share) for share in np.linspace(0.2, 1, 17)]
     fast, slow = (sum(bool(matched(models, fit, [f], s)) for f in fading) for s in (1 / 30, 0.5))
