@@ -117,6 +117,8 @@ class Recipe:
     hog_cascade: HogCascade | None = None
     patch_detectors: PatchDetectors | None = None
     teacher: Teacher | None = None
+    # Takes the place of the last fifth of the landmarks' steps, and favours the first labellers.
+    finish: Schedule | None = None
     shape_model: ShapeModel = ShapeModel()
     signals: Signals | None = None
     scenes: tuple[SceneFolder, ...] = ()
@@ -170,6 +172,7 @@ def quickened(recipe: Recipe) -> Recipe:
         detector=brief(recipe.detector),
         landmarks=recipe.landmarks and brief(recipe.landmarks),
         teacher=recipe.teacher and brief(recipe.teacher),
+        finish=recipe.finish and brief(recipe.finish),
         hog_cascade=cascade and replace(cascade, cells=cascade.cells[:3], views=4),
         patch_detectors=patches and replace(patches, layers=(32,) * len(patches.layers), steps=50),
         signals=recipe.signals

@@ -23,6 +23,7 @@ MakeBatch = Callable[[np.random.Generator, int], Any]
 _SECONDS_BETWEEN_SAVES = 60
 _CURVE_POINTS = 200
 _MAX_WORKERS = 16
+_WORTH_A_WORKER = 500  # steps
 
 
 def checked_device(name: str) -> torch.device:
@@ -109,8 +110,10 @@ def save_whole(content: object, checkpoint: Path) -> None:
 def _batches(
     make: MakeBatch, steps: range, size: int, seed: int, device: torch.device
 ) -> Iterator[Any]:
-    """Each step's batch. A GPU would wait for them, so other processes then make them ahead."""
-    workers = 0 if device.type == "cpu" else min(_MAX_WORKERS, os.cpu_count() or 1)
+    """Each step's batch. Other processes make them ahead, for a GPU or on a spare core."""
+    cores = os.cpu_count() or 1
+    spare = int(cores > torch.get_num_threads() and len(steps) >= _WORTH_A_WORKER)
+    workers = spare if device.type == "cpu" else min(_MAX_WORKERS, cores)
 
     def of_step(step: Any) -> Any:
         return make(np.random.default_rng([seed, step]), size)

@@ -37,7 +37,10 @@ from face_landmarks_ros.training.recipe import HogCascade, PatchDetectors, Recip
 _ROUNDS = 6  # of the detector's training, with hard negatives mined between them
 # The landmarks learn from what these rounds mined, so the others can run beside them.
 _ROUNDS_BEFORE_LANDMARKS = 2
-_UNLABELLED = 0.14  # the share of the landmarks' batches that only teaches what a face is
+# The shares of the landmark batches that only teach what a face is.
+_UNLABELLED, _UNLABELLED_IN_FINISH, _UNLABELLED_FOR_TEACHER = 0.14, 0.09, 0.05
+_FINISH_FROM = 0.8
+_FAVOURED = 3
 _MULTI_POSE_PLAN = replace(DEFAULT_PLAN, realigns=np.array(False))
 _WU_JI_PLAN = Plan(np.array(True), np.array(10), np.array(0))
 
@@ -52,6 +55,7 @@ class Networks:
     origin: Origin | None = None
     backbone: Path | None = None  # the teacher's
     device: torch.device = field(default_factory=lambda: torch.device("cpu"))
+    new_detector: bool = False  # even if there is an origin
     losses: dict[str, Array] = field(default_factory=dict)  # rows of step and loss, by network
 
     def train_only(self, name: str) -> None:
@@ -77,7 +81,8 @@ class Networks:
         net = teacher_net(self.backbone)
         checkpoint = self._checkpoint("teacher", schedule, self._labels())
         with FileLock(checkpoint.with_suffix(".lock")):
-            self._fit_points("teacher", net, training, schedule, checkpoint, unlabelled=0.05)
+            batches = self._batches(net, training, _UNLABELLED_FOR_TEACHER)
+            self._optimise(self._loss(net, training), batches, schedule, checkpoint)
         return net, checkpoint
 
     def detector(self) -> tuple[DetectorNet, Array]:
@@ -89,13 +94,13 @@ class Networks:
         """Train the detector in rounds. Also returns the data with what they mined."""
         recipe, data, reference = self.recipe, self.split.training, self.split.reference
         torch.manual_seed(recipe.seed)
-        net = DetectorNet()
-        if self.origin:
+        net, origin = DetectorNet(), None if self.new_detector else self.origin
+        if origin:
             batches = DetectorBatches(data, reference)
-            net = self.origin.detector(lambda: torch.from_numpy(self._examples(batches)))
+            net = origin.detector(lambda: torch.from_numpy(self._examples(batches)))
         loss = DetectorLoss(net, bfloat16=recipe.bfloat16)
         portraits = [portrait.image for portrait in data.portraits]
-        checkpoint = self._checkpoint("detector", recipe.detector, portraits + self._origin())
+        checkpoint = self._checkpoint("detector", recipe.detector, portraits + _files(origin))
 
         def mined(number: int) -> Mined:
             rng = np.random.default_rng([recipe.seed, number])
@@ -106,9 +111,7 @@ class Networks:
             with FileLock(checkpoint.with_suffix(".lock")):  # the landmarks need these rounds too
                 if not path.exists():
                     batches, until = DetectorBatches(data, reference), number / _ROUNDS
-                    self.losses["detector"] = optimise(
-                        loss, batches, recipe.detector, recipe, checkpoint, self.device, until
-                    )
+                    self._optimise(loss, batches, recipe.detector, checkpoint, until)
                 if number < _ROUNDS:
                     data = with_mined(data, Mined(*_kept(path, partial(mined, number))))
         return loss.net, data, checkpoint
@@ -119,51 +122,51 @@ class Networks:
         reference, poses, origin = self.split.reference, self._poses(), self.origin
 
         def examples(net: LandmarkNet) -> Tensor:
-            batches = LandmarkBatches(data, reference, poses, net.crop_size, _UNLABELLED)
-            return torch.from_numpy(self._examples(batches))
+            return torch.from_numpy(self._examples(self._batches(net, data, _UNLABELLED)))
 
         torch.manual_seed(self.recipe.seed)
         net = origin.landmarks(examples) if origin else student_net(Design())
         inherited = origin is not None and origin.knows_visibility
         sources = [taught_by.name, detected_by.name]
         portraits = [each for each in data.portraits if each.roi is not None]
-        if portraits and (teacher or origin):
+        if portraits and schedule.steps and (teacher or origin):
             labeller = Labeller(
                 teacher or net, reference, poses[0], self.device, self.recipe.bfloat16
             )
-            path = self._checkpoint("labels", sources, [])
+            path = self._checkpoint("labels", sources, _files(None if teacher else origin))
             labels = Labels(*_kept(path, partial(labeller.label, portraits)))
             flags = inherited or teacher is not None
             data = replace(
                 data, photos=data.photos + model_labelled(portraits, labels, flags=flags)
             )
         weights = [[portrait.weight for portrait in portraits], *self._labels()]
-        checkpoint = self._checkpoint("landmarks", (schedule, sources), weights)
-        crops = self._fit_points(
-            "landmarks", net, data, schedule, checkpoint, unlabelled=_UNLABELLED
-        )
+        checkpoint = self._checkpoint("landmarks", (schedule, sources), weights + _files(origin))
+        finish = self.recipe.finish if schedule.steps else None
+        loss, batches = self._loss(net, data), self._batches(net, data, _UNLABELLED)
+        self._optimise(loss, batches, schedule, checkpoint, _FINISH_FROM if finish else 1)
+        if finish:
+            batches = self._batches(net, _favouring_first_labellers(data), _UNLABELLED_IN_FINISH)
+            self._optimise(
+                loss, batches, finish, self._checkpoint("finish", (finish, checkpoint.name), [])
+            )
+        crops = self._examples(batches)
         starts, taught = Starts.rolled(reference, poses), inherited or schedule.steps > 0
         return PointNetworks(
             net, starts, DEFAULT_PLAN, crops, quantisable=True, knows_visibility=taught
         )
 
-    def _fit_points(
-        self,
-        name: str,
-        net: LandmarkNet,
-        data: Data,
-        schedule: Schedule,
-        checkpoint: Path,
-        *,
-        unlabelled: float,
-    ) -> Array:
-        """Train a landmark network, and return examples of its input."""
+    def _loss(self, net: LandmarkNet, data: Data) -> LandmarkLoss:
         labellers = max(photo.labellers for photo in data.photos) + 1
-        loss = LandmarkLoss(net, labellers, bfloat16=self.recipe.bfloat16)
-        reference, size = self.split.reference, net.crop_size
-        batches = LandmarkBatches(data, reference, self._poses(), size, unlabelled)
-        self.losses[name] = optimise(loss, batches, schedule, self.recipe, checkpoint, self.device)
-        return self._examples(batches)
+        return LandmarkLoss(net, labellers, bfloat16=self.recipe.bfloat16)
+
+    def _batches(self, net: LandmarkNet, data: Data, unlabelled: float) -> LandmarkBatches:
+        return LandmarkBatches(data, self.split.reference, self._poses(), net.crop_size, unlabelled)
+
+    def _optimise(
+        self, loss: nn.Module, batches: MakeBatch, schedule: Schedule, path: Path, until: float = 1
+    ) -> None:
+        curve = optimise(loss, batches, schedule, self.recipe, path, self.device, until)
+        self.losses[path.stem.partition("-")[0]] = curve
 
     def _hog_cascade(self, settings: HogCascade) -> PointNetworks:
         net = hog_cascade.HogNet(settings)
@@ -216,9 +219,6 @@ class Networks:
         flags = [photo.visible for photo in photos if photo.visible is not None]
         return [[(photo.weight, photo.labellers) for photo in photos], flags]
 
-    def _origin(self) -> list[Any]:
-        return list(self.origin.files.values()) if self.origin else []
-
     def _checkpoint(self, name: str, settings: object, more: list[Any]) -> Path:
         """Changes with anything that would make an earlier checkpoint the wrong one to resume."""
         digest = hashlib.sha256(repr((settings, self.recipe.seed)).encode())
@@ -230,6 +230,18 @@ class Networks:
         for part in itertools.chain(*parts, more):
             digest.update(np.asarray(part).tobytes())
         return self.work / f"{name}-{digest.hexdigest()[:8]}.pt"
+
+
+def _files(origin: Origin | None) -> list[Any]:
+    return list(origin.files.values()) if origin else []
+
+
+def _favouring_first_labellers(data: Data) -> Data:
+    photos = [
+        p if p.labellers or p.model_labelled else replace(p, weight=_FAVOURED * p.weight)
+        for p in data.photos
+    ]
+    return replace(data, photos=photos)
 
 
 def _kept(path: Path, make: Callable[[], tuple[Tensor, ...]]) -> tuple[Tensor, ...]:
