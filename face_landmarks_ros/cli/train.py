@@ -29,11 +29,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="go on from this model folder, or from 'shipped', whose terms then cover the result",
     )
     parser.add_argument(
-        "--new-detector",
-        action="store_true",
-        help="with --from, train the detector from random weights all the same",
-    )
-    parser.add_argument(
         "--set",
         action="append",
         default=[],

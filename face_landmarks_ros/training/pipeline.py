@@ -29,7 +29,6 @@ class Job:
     output: Path
     work: Path  # for the checkpoints, from which a second run goes on, and for the report
     start_from: Path | None = None
-    new_detector: bool = False  # take only the landmarks from there
     only: str | None = None  # the name of the one network to train
     device: str = "cpu"
     overwrite: bool = False
@@ -41,10 +40,9 @@ def train(recipe: Recipe, job: Job) -> dict[str, float]:
     recipe = quickened(recipe) if job.quick else recipe
     device = checked_device(job.device)
     origin = read_origin(job.start_from) if job.start_from else None
+    recipe = dataclasses.replace(recipe, design=origin.design) if origin else recipe
     if not origin and any(each and not each.steps for each in (recipe.landmarks, recipe.detector)):
         raise InputError("a network with 0 steps needs --from, to take it from")
-    if job.new_detector and not recipe.detector.steps:
-        raise InputError("--new-detector needs some steps for the detector")
     if job.only == "teacher" and not recipe.teacher:
         raise InputError("--only teacher: the recipe has no 'teacher'")
     backbone = backbone_file(recipe.teacher.backbone, job.data) if recipe.teacher else None
@@ -53,7 +51,7 @@ def train(recipe: Recipe, job: Job) -> dict[str, float]:
         signals = SignalTrainer(recipe, job.data, origin, _QUICK_PICTURES if job.quick else None)
     job.work.mkdir(parents=True, exist_ok=True)
     split = load_data(recipe, job.data, job.work, _QUICK_PICTURES if job.quick else None)
-    networks = Networks(split, recipe, job.work, origin, backbone, device, job.new_detector)
+    networks = Networks(split, recipe, job.work, origin, backbone, device)
     if job.only:
         networks.train_only(job.only)
         return {}

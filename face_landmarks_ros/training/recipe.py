@@ -52,6 +52,23 @@ class Schedule:
     batch: int = 64
     learning_rate: float = 0.003
     weight_decay: float = 0.08
+    # How often each batch is used. A GPU takes batches faster than the cores can make them.
+    echoes: int = 1
+
+
+@dataclass(frozen=True)
+class Design:
+    """The sizes of the landmark network that is exported."""
+
+    crop_size: int = 112
+    # Without any, a single convolution takes the crop to a quarter of its size.
+    half_size_channels: Count = 0
+    channels: tuple[int, ...] = (32, 64, 96)  # at 1/4, 1/8 and 1/16 of the crop's size
+    depths: tuple[Count, ...] = (1, 2, 2)  # residual convolutions, likewise
+    stage_width: int = 128
+    stage_per_point: int = 6
+    local_width: int = 64
+    local_per_point: int = 4
 
 
 @dataclass(frozen=True)
@@ -60,6 +77,7 @@ class Teacher(Schedule):
 
     # A folder in the data folder, or else a model at huggingface.co.
     backbone: str = "timm/resnet18.a1_in1k"
+    crop_size: int = 128
 
 
 @dataclass(frozen=True)
@@ -116,6 +134,7 @@ class Recipe:
     landmarks: Schedule | None = None
     hog_cascade: HogCascade | None = None
     patch_detectors: PatchDetectors | None = None
+    design: Design = Design()
     teacher: Teacher | None = None
     # Takes the place of the last fifth of the landmarks' steps, and favours the first labellers.
     finish: Schedule | None = None
@@ -164,7 +183,7 @@ def quickened(recipe: Recipe) -> Recipe:
     """A recipe of the same kind that takes seconds, to try the data and the installation."""
 
     def brief(schedule: _Schedule) -> _Schedule:
-        return replace(schedule, steps=min(schedule.steps, 20), batch=8)
+        return replace(schedule, steps=min(schedule.steps, 20), batch=8, echoes=1)
 
     cascade, patches = recipe.hog_cascade, recipe.patch_detectors
     return replace(
@@ -200,6 +219,10 @@ def _fault(recipe: Recipe) -> str | None:
         return "give exactly one of 'landmarks', 'hog_cascade' and 'patch_detectors'"
     if recipe.teacher and not (recipe.landmarks and recipe.unlabelled and recipe.teacher.steps):
         return "a 'teacher' needs steps, 'unlabelled' faces to label, and 'landmarks' to learn them"
+    if any(each.crop_size % 16 for each in (recipe.design, recipe.teacher) if each):
+        return "each crop_size must be a multiple of 16"
+    if len(recipe.design.channels) != 3 or len(recipe.design.depths) != 3:
+        return "the design's 'channels' and 'depths' each need three numbers"
     if cascade and (not cascade.cells or any(cell % 2 or cell > 40 for cell in cascade.cells)):
         return f"cells must be even numbers up to 40, not {list(cascade.cells)}"
     if cascade and not cascade.ridge:

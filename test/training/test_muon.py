@@ -10,7 +10,7 @@ def test_steps_are_those_of_pytorchs_muon(shape):
     first = torch.randn(shape) / 10
     ours, theirs = first.clone(), first.flatten(1).clone()
     optimisers = (
-        Muon([ours], 0.01, 0.1, bfloat16=False),
+        Muon([ours], torch.tensor(0.01), 0.1, bfloat16=False),
         torch.optim.Muon([theirs], 0.01, 0.1, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
     )
     for _ in range(5):

@@ -90,4 +90,4 @@ def test_a_wrong_backbone_is_refused_by_name(tmp_path):
     for write in (path.touch, partial(save_file, {"other": torch.zeros(1)}, path)):
         write()
         with pytest.raises(InputError, match="expected the weights of a ResNet"):
-            teacher_net(path)
+            teacher_net(path, 128)

@@ -22,10 +22,9 @@ from face_landmarks_ros.training.networks.detector_batches import DetectorBatche
 from face_landmarks_ros.training.networks.detector_net import DetectorLoss, DetectorNet
 from face_landmarks_ros.training.networks.landmark_batches import LandmarkBatches
 from face_landmarks_ros.training.networks.landmark_loss import LandmarkLoss
-from face_landmarks_ros.training.networks.landmark_net import Design, student_net
+from face_landmarks_ros.training.networks.landmark_net import student_net
 from face_landmarks_ros.training.networks.trainer import Networks
-from face_landmarks_ros.training.networks.weights import read_origin
-from face_landmarks_ros.training.recipe import Schedule, parse_recipe, read_recipe
+from face_landmarks_ros.training.recipe import Design, Schedule, parse_recipe, read_recipe
 from face_landmarks_ros.training.report import write_report
 
 RECIPE = """
@@ -110,7 +109,6 @@ def test_training_goes_on_from_a_folder_which_labels_more_faces(
         (["--device", "gpu"], "the device 'gpu' cannot be used"),
         (["--set", "detector.steps=0"], "needs --from"),
         (["--only", "teacher"], "has no 'teacher'"),
-        (["--from", "shipped", "--new-detector", "--set", "detector.steps=0"], "needs some steps"),
         (["--set", "views"], "KEY=VALUE"),
         (["--from", "nowhere"], "manifest.json"),
     ],
@@ -234,18 +232,6 @@ def test_the_finish_replaces_the_last_fifth_and_a_worker_changes_nothing(
     monkeypatch.setattr("face_landmarks_ros.training.networks.optimise._WORTH_A_WORKER", 1)
     got = Networks(split, recipe, tmp_path / "worker").landmarks().net.state_dict()
     assert all(torch.equal(got[name], expected[name]) for name in got)
-
-
-def test_a_new_detector_owes_nothing_to_the_origin(root, tmp_path):
-    recipe = read_recipe(root / "recipe.yaml", ["detector={steps: 6, batch: 4}"])
-    split, origin = load_data(recipe, root, tmp_path), read_origin(SHIPPED)
-    plain, new, continued = (
-        Networks(split, recipe, tmp_path / str(number), **options).detector()[0].head.weight
-        for number, options in enumerate(
-            [{}, {"origin": origin, "new_detector": True}, {"origin": origin}]
-        )
-    )
-    assert (torch.equal(plain, new), torch.equal(plain, continued)) == (True, False)
 
 
 def test_a_graph_that_differs_from_its_network_is_refused(trained):

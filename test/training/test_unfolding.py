@@ -12,15 +12,10 @@ from face_landmarks_ros.core.detection.detector import log_brightness
 from face_landmarks_ros.core.geometry.pixels import crop
 from face_landmarks_ros.core.graphs import Graph
 from face_landmarks_ros.training.networks.detector_net import DetectorNet
-from face_landmarks_ros.training.networks.landmark_net import (
-    FIRST_DESIGN,
-    Design,
-    Level,
-    convolution,
-    student_net,
-)
+from face_landmarks_ros.training.networks.landmark_net import Level, convolution, student_net
 from face_landmarks_ros.training.networks.unfolding import unfold
 from face_landmarks_ros.training.networks.weights import packed_weights, read_origin
+from face_landmarks_ros.training.recipe import Design
 
 ORIGIN = read_origin(ROOT / "test/core/version_1")
 
@@ -63,7 +58,7 @@ def test_networks_of_other_sizes_are_refused(crops):
 
 
 def test_the_weights_of_version_2_keep_their_design_and_their_results(crops):
-    net, detector = student_net(FIRST_DESIGN).eval(), DetectorNet(depth=1)
+    net, detector = student_net(ORIGIN.design).eval(), DetectorNet(depth=1)
     maps, shapes = net.features(torch.from_numpy(crops))[-1], torch.rand(len(crops), 68, 2)
     expected = net.local(maps, shapes)[1].detach().numpy()
     local = net.local  # as it was before it told visibility

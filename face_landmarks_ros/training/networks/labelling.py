@@ -14,7 +14,7 @@ from face_landmarks_ros.core.geometry.pixels import crop
 from face_landmarks_ros.training.data.dataset import Photo, Portrait
 from face_landmarks_ros.training.networks.landmark_net import LandmarkNet, precision
 
-_AT_ONCE = 16
+_AT_ONCE = 64
 # The most that the network may expect its median point to be off, in ROI coordinates.
 _LARGEST_SPREAD = 0.055
 # Networks open eyes that are nearly shut, and must not pass that on.

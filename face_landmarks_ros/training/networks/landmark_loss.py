@@ -27,6 +27,7 @@ class LandmarkLoss(nn.Module):
     neighbours: Tensor
     importance: Tensor
     quarter_turn: Tensor
+    gaps: Tensor
 
     def __init__(self, net: LandmarkNet, labellers: int, *, bfloat16: bool) -> None:
         super().__init__()
@@ -46,6 +47,7 @@ class LandmarkLoss(nn.Module):
         self.register_buffer("neighbours", neighbours, persistent=False)
         self.register_buffer("importance", importance, persistent=False)
         self.register_buffer("quarter_turn", torch.tensor([-1.0, 1]), persistent=False)
+        self.register_buffer("gaps", torch.tensor([_UPPER, _LOWER]), persistent=False)
 
     def forward(self, batch: Batch) -> Tensor:
         with precision(batch.crops.device, bfloat16=self._bfloat16):
@@ -77,8 +79,9 @@ class LandmarkLoss(nn.Module):
         loss = loss + 1.5 * distance(measured)
         # The gaps between lids and between lips are small, but they are what expression is read by.
         for error in (fits[-1] - truth, measured - truth):
-            gaps = (error[:, _UPPER] - error[:, _LOWER]).square().sum(-1).add(1e-5).sqrt()
-            loss = loss + 3 * (gaps * batch.weights[:, _UPPER]).mean()
+            upper, lower = (error.index_select(1, points) for points in self.gaps)
+            gaps = (upper - lower).square().sum(-1).add(1e-5).sqrt()
+            loss = loss + 3 * (gaps * batch.weights[:, self.gaps[0]]).mean()
 
         non_face = 1 - batch.is_face[:, None]
         known = batch.weights + 0.3 * non_face

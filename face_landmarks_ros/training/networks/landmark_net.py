@@ -4,33 +4,15 @@ Shapes are ``(n, 68, 2)`` in ROI coordinates. Maps are ``(n, channels, side, sid
 """
 
 from contextlib import AbstractContextManager, nullcontext
-from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from face_landmarks_ros.core.geometry.markup import POINTS
+from face_landmarks_ros.training.recipe import Design
 
 _VISIBILITY_GAIN = 3  # its logits span more than the logarithms of the factors beside them
-
-
-class Design(NamedTuple):
-    """The sizes of an exported network."""
-
-    crop_size: int = 112
-    # Without one, a single convolution takes the crop to a quarter of its size.
-    half_size_channels: int = 0
-    channels: tuple[int, int, int] = (32, 64, 96)  # at 1/4, 1/8 and 1/16 of the crop's size
-    depths: tuple[int, int, int] = (1, 2, 2)  # residual convolutions, likewise
-    stage_width: int = 128
-    stage_per_point: int = 6
-    local_width: int = 64
-    local_per_point: int = 4
-
-
-# That of releases 0.1 and 0.2, which ``--from`` their folders keeps.
-FIRST_DESIGN = Design(96, 16, depths=(1, 1, 2), stage_width=192)
 
 
 def precision(device: torch.device, *, bfloat16: bool) -> AbstractContextManager[object]:

@@ -22,7 +22,7 @@ _HARD_LOGIT = -1.2
 # A portrait is searched in views of these sizes, against its shorter side.
 _PORTRAIT_VIEW, _PORTRAIT_ZOOMS = 64, (1.6, 0.8)
 _FAINT_LOGIT = -2.5
-_AT_ONCE = 16
+_AT_ONCE = 64
 
 
 class Mined(NamedTuple):

@@ -18,7 +18,7 @@ _ADAMW_STEP = 0.2  # the usual root mean square of AdamW's steps, so that one ra
 class Muon(torch.optim.Optimizer):
     """For matrices and convolution kernels, which count as one row per output."""
 
-    def __init__(self, weights: list[Any], rate: float, decay: float, *, bfloat16: bool) -> None:
+    def __init__(self, weights: list[Any], rate: Tensor, decay: float, *, bfloat16: bool) -> None:
         super().__init__(weights, {"lr": rate, "weight_decay": decay})
         self._dtype = torch.bfloat16 if bfloat16 else torch.float32
 
@@ -26,14 +26,15 @@ class Muon(torch.optim.Optimizer):
     def step(self) -> None:  # type: ignore[override]
         """Move each weight that has a gradient."""
         (group,) = self.param_groups
+        kept = 1 - group["lr"] * group["weight_decay"]
         for weight in (each for each in group["params"] if each.grad is not None):
             if weight not in self.state:
                 self.state[weight]["mean"] = torch.zeros_like(weight)
             mean = self.state[weight]["mean"]
             ahead = weight.grad.lerp(mean.lerp_(weight.grad, 1 - _MOMENTUM), _MOMENTUM).flatten(1)
             direction = evened(ahead.to(self._dtype)).reshape(weight.shape)
-            weight *= 1 - group["lr"] * group["weight_decay"]
-            weight.sub_(direction, alpha=group["lr"] * _ADAMW_STEP * max(ahead.shape) ** 0.5)
+            weight *= kept
+            weight.addcmul_(direction, group["lr"], value=-_ADAMW_STEP * max(ahead.shape) ** 0.5)
 
 
 def evened(matrix: Tensor) -> Tensor:
@@ -43,5 +44,6 @@ def evened(matrix: Tensor) -> Tensor:
     matrix = matrix / (matrix.norm() + 1e-7)
     for _ in range(_ROUNDS):
         square = matrix @ matrix.T
-        matrix = _LINEAR * matrix + (_CUBIC * square + _QUINTIC * square @ square) @ matrix
+        higher = square.addmm(square, square, beta=_CUBIC, alpha=_QUINTIC)
+        matrix = matrix.addmm(higher, matrix, beta=_LINEAR)
     return matrix

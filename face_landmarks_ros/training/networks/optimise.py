@@ -1,29 +1,24 @@
 """The resumable gradient descent that both networks share."""
 
-import os
 import time
-from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
-from torch.utils.data import DataLoader
+from torch import Tensor, nn
 from tqdm import tqdm
 
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.media.files import replacing
+from face_landmarks_ros.training.networks.cuda_graph import Replayed
+from face_landmarks_ros.training.networks.feeding import MakeBatch, echoed_batches
 from face_landmarks_ros.training.networks.muon import Muon
 from face_landmarks_ros.training.recipe import Recipe, Schedule
 
-MakeBatch = Callable[[np.random.Generator, int], Any]
-
 _SECONDS_BETWEEN_SAVES = 60
 _CURVE_POINTS = 200
-_MAX_WORKERS = 16
-_WORTH_A_WORKER = 500  # steps
 
 
 def checked_device(name: str) -> torch.device:
@@ -60,42 +55,53 @@ def optimise(
         if weight.ndim in (2, 4) and min(weight.shape[:2]) >= 16 and weight.any()
     ]
     others = [each for each in objective.parameters() if all(each is not one for one in inner)]
-    rate, decay = schedule.learning_rate, schedule.weight_decay
-    parts: list[Any] = [
-        objective,
+    rate, decay = torch.zeros((), device=device), schedule.weight_decay
+    on_gpu = device.type == "cuda"
+    optimisers = (
         Muon(inner, rate, decay, bfloat16=recipe.bfloat16),
         torch.optim.AdamW(others, rate, (0.9, 0.99), weight_decay=decay / 5, fused=True),
-    ]
+    )
     done, curve = 0, []
     if checkpoint.exists():
-        done, states, *curve = torch.load(checkpoint, device, weights_only=True)
-        for part, state in zip(parts, states, strict=True):
-            part.load_state_dict(state)
+        done, weights, states, *curve = torch.load(checkpoint, device, weights_only=True)
+        objective.load_state_dict(weights)
+        for optimiser, state in zip(optimisers, states, strict=False):
+            optimiser.load_state_dict(state)
+    for optimiser in optimisers:
+        optimiser.param_groups[0].update(lr=rate, capturable=on_gpu)
 
     objective.train()
     steps = range(done, round(until * schedule.steps))
     forward = torch.compile(objective) if recipe.compile and steps else objective
-    batches = _batches(make_batch, steps, schedule.batch, recipe.seed, device)
+
+    def descend(batch: Any) -> Tensor:
+        objective.zero_grad()
+        loss: Tensor = forward(batch)
+        loss.backward()  # type: ignore[no-untyped-call]
+        nn.utils.clip_grad_norm_(objective.parameters(), 5.0)
+        for optimiser in optimisers:
+            optimiser.step()
+        return loss.detach()
+
+    take_step = Replayed(descend) if on_gpu else descend
+    batches = echoed_batches(make_batch, steps, schedule, recipe.seed, device)
     saved, losses = time.monotonic(), []
     bar = tqdm(
         batches, checkpoint.stem, schedule.steps, initial=done, mininterval=5, disable=not steps
     )
     for step, batch in enumerate(bar, done + 1):
-        loss = forward(batch)
-        objective.zero_grad()
-        loss.backward()
-        nn.utils.clip_grad_norm_(objective.parameters(), 5.0, error_if_nonfinite=True)
         progress = step / schedule.steps
-        for optimiser in parts[1:]:
-            optimiser.param_groups[0]["lr"] = rate * min(progress / 0.02, 1.005 - progress)
-            optimiser.step()
-        losses.append(loss.item())
+        rate.fill_(schedule.learning_rate * min(progress / 0.02, 1.005 - progress))
+        losses.append(take_step(batch))
         if len(losses) >= schedule.steps / _CURVE_POINTS:
-            curve.append((step, float(np.mean(losses))))
-            bar.set_postfix_str(f"loss {np.mean(losses):.3f}", refresh=False)
+            curve.append((step, torch.stack(losses).mean().item()))
+            bar.set_postfix_str(f"loss {curve[-1][1]:.3f}", refresh=False)
             losses = []
         if step == steps.stop or time.monotonic() - saved > _SECONDS_BETWEEN_SAVES:
-            save_whole((step, [part.state_dict() for part in parts], *curve), checkpoint)
+            if not all(each.isfinite().all() for each in objective.parameters()):
+                raise InputError(f"{checkpoint.stem} has diverged: lower its learning_rate")
+            states = [each.state_dict() for each in optimisers if step < schedule.steps]
+            save_whole((step, objective.state_dict(), states, *curve), checkpoint)
             saved = time.monotonic()
     objective.cpu().eval()
     return np.reshape(curve, (-1, 2))
@@ -105,24 +111,3 @@ def save_whole(content: object, checkpoint: Path) -> None:
     """Replace a checkpoint in one step, so that a kill leaves the last one."""
     with replacing(checkpoint) as partial, partial.open("wb") as file:
         torch.save(content, file)
-
-
-def _batches(
-    make: MakeBatch, steps: range, size: int, seed: int, device: torch.device
-) -> Iterator[Any]:
-    """Each step's batch. Other processes make them ahead, for a GPU or on a spare core."""
-    cores = os.cpu_count() or 1
-    spare = int(cores > torch.get_num_threads() and len(steps) >= _WORTH_A_WORKER)
-    workers = spare if device.type == "cpu" else min(_MAX_WORKERS, cores)
-
-    def of_step(step: Any) -> Any:
-        return make(np.random.default_rng([seed, step]), size)
-
-    loader: DataLoader[int] = DataLoader(
-        steps,  # type: ignore[arg-type]
-        batch_size=None,
-        collate_fn=of_step,
-        num_workers=workers,
-        multiprocessing_context="fork" if workers else None,
-    )
-    return (batch._make(each.to(device) for each in batch) for batch in loader)

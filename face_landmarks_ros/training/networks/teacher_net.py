@@ -15,7 +15,6 @@ from face_landmarks_ros.training.networks.landmark_net import (
     with_context,
 )
 
-_CROP_SIZE = 128
 _CHANNELS = 64
 # A normalised kernel's size sets only how fast it learns, and differs between published weights.
 _KERNEL_SIZE = 0.1
@@ -89,7 +88,7 @@ class _Pyramid(nn.Module):
         return self.to_coarse(coarse), middle, fine
 
 
-def teacher_net(backbone: Path) -> LandmarkNet:
+def teacher_net(backbone: Path, crop_size: int) -> LandmarkNet:
     """An untrained teacher on the backbone in a safetensors file."""
     from safetensors import SafetensorError
     from safetensors.torch import load_file
@@ -101,8 +100,8 @@ def teacher_net(backbone: Path) -> LandmarkNet:
             f"{backbone}: expected the weights of a ResNet-18 or ResNet-34, as timm names them"
         ) from error
     stages = [Stage(0.2 / 2**index, _CHANNELS, width=256, per_point=8) for index in range(3)]
-    local = LocalDetectors(_CROP_SIZE, _CHANNELS, width=96, per_point=8)
-    return LandmarkNet(_CROP_SIZE, features, stages, local)
+    local = LocalDetectors(crop_size, _CHANNELS, width=96, per_point=8)
+    return LandmarkNet(crop_size, features, stages, local)
 
 
 def backbone_file(name: str, root: Path) -> Path:

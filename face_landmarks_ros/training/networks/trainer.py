@@ -23,12 +23,13 @@ from face_landmarks_ros.training.data.shapes import aligned_shapes, starting_sha
 from face_landmarks_ros.training.export.graphs import PointNetworks
 from face_landmarks_ros.training.networks.detector_batches import DetectorBatches
 from face_landmarks_ros.training.networks.detector_net import DetectorLoss, DetectorNet
+from face_landmarks_ros.training.networks.feeding import MakeBatch
 from face_landmarks_ros.training.networks.labelling import Labeller, Labels, model_labelled
 from face_landmarks_ros.training.networks.landmark_batches import LandmarkBatches
 from face_landmarks_ros.training.networks.landmark_loss import LandmarkLoss
-from face_landmarks_ros.training.networks.landmark_net import Design, LandmarkNet, student_net
+from face_landmarks_ros.training.networks.landmark_net import LandmarkNet, student_net
 from face_landmarks_ros.training.networks.mining import Mined, mine, with_mined
-from face_landmarks_ros.training.networks.optimise import MakeBatch, optimise, save_whole
+from face_landmarks_ros.training.networks.optimise import optimise, save_whole
 from face_landmarks_ros.training.networks.teacher_net import teacher_net
 from face_landmarks_ros.training.networks.weights import Origin
 from face_landmarks_ros.training.papers import hog_cascade, learn_patches, patch_net
@@ -55,7 +56,6 @@ class Networks:
     origin: Origin | None = None
     backbone: Path | None = None  # the teacher's
     device: torch.device = field(default_factory=lambda: torch.device("cpu"))
-    new_detector: bool = False  # even if there is an origin
     losses: dict[str, Array] = field(default_factory=dict)  # rows of step and loss, by network
 
     def train_only(self, name: str) -> None:
@@ -78,7 +78,7 @@ class Networks:
         assert schedule
         assert self.backbone
         torch.manual_seed(self.recipe.seed)
-        net = teacher_net(self.backbone)
+        net = teacher_net(self.backbone, schedule.crop_size)
         checkpoint = self._checkpoint("teacher", schedule, self._labels())
         with FileLock(checkpoint.with_suffix(".lock")):
             batches = self._batches(net, training, _UNLABELLED_FOR_TEACHER)
@@ -94,7 +94,7 @@ class Networks:
         """Train the detector in rounds. Also returns the data with what they mined."""
         recipe, data, reference = self.recipe, self.split.training, self.split.reference
         torch.manual_seed(recipe.seed)
-        net, origin = DetectorNet(), None if self.new_detector else self.origin
+        net, origin = DetectorNet(), self.origin
         if origin:
             batches = DetectorBatches(data, reference)
             net = origin.detector(lambda: torch.from_numpy(self._examples(batches)))
@@ -125,7 +125,7 @@ class Networks:
             return torch.from_numpy(self._examples(self._batches(net, data, _UNLABELLED)))
 
         torch.manual_seed(self.recipe.seed)
-        net = origin.landmarks(examples) if origin else student_net(Design())
+        net = origin.landmarks(examples) if origin else student_net(self.recipe.design)
         inherited = origin is not None and origin.knows_visibility
         sources = [taught_by.name, detected_by.name]
         portraits = [each for each in data.portraits if each.roi is not None]
@@ -140,7 +140,8 @@ class Networks:
                 data, photos=data.photos + model_labelled(portraits, labels, flags=flags)
             )
         weights = [[portrait.weight for portrait in portraits], *self._labels()]
-        checkpoint = self._checkpoint("landmarks", (schedule, sources), weights + _files(origin))
+        settings = schedule, self.recipe.design, sources
+        checkpoint = self._checkpoint("landmarks", settings, weights + _files(origin))
         finish = self.recipe.finish if schedule.steps else None
         loss, batches = self._loss(net, data), self._batches(net, data, _UNLABELLED)
         self._optimise(loss, batches, schedule, checkpoint, _FINISH_FROM if finish else 1)

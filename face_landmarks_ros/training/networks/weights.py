@@ -15,15 +15,13 @@ from face_landmarks_ros.core.errors import ModelError
 from face_landmarks_ros.core.graphs import Graph
 from face_landmarks_ros.core.model_folder import WEIGHTS
 from face_landmarks_ros.training.networks.detector_net import DetectorNet
-from face_landmarks_ros.training.networks.landmark_net import (
-    FIRST_DESIGN,
-    Design,
-    LandmarkNet,
-    student_net,
-)
+from face_landmarks_ros.training.networks.landmark_net import LandmarkNet, student_net
 from face_landmarks_ros.training.networks.unfolding import unfold, with_visibility
+from face_landmarks_ros.training.recipe import Design
 
 _Net = TypeVar("_Net", LandmarkNet, DetectorNet)
+# That of releases 0.1 and 0.2, whose manifests name none.
+_FIRST_DESIGN = Design(96, 16, depths=(1, 1, 2), stage_width=192)
 
 
 class Origin(NamedTuple):
@@ -38,8 +36,13 @@ class Origin(NamedTuple):
 
     def landmarks(self, crops: Callable[[LandmarkNet], Tensor]) -> LandmarkNet:
         """Its landmark network, in its own design. ``crops`` makes examples of the input."""
-        nets = [student_net(design) for design in (Design(), FIRST_DESIGN)]
-        return self._loaded("landmarks", nets, crops)
+        return self._loaded("landmarks", [student_net(self.design)], crops)
+
+    @property
+    def design(self) -> Design:
+        """The sizes of its landmark network."""
+        sizes = self.training["recipe"].get("design")
+        return Design(**sizes) if sizes else _FIRST_DESIGN
 
     @property
     def knows_visibility(self) -> bool:
