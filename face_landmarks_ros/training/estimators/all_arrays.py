@@ -11,7 +11,6 @@ from face_landmarks_ros.core import model_folder
 from face_landmarks_ros.core.alignment.cascade import Cascade, Starts
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.detection.detector import Detector
-from face_landmarks_ros.core.geometry import regions
 from face_landmarks_ros.core.graphs import Graph
 from face_landmarks_ros.core.model_folder import Models, Plan
 from face_landmarks_ros.training.data.augment import Augmenter
@@ -53,7 +52,7 @@ def learn_arrays(
 
     shapes = with_mirrors(np.array([photo.shape for photo in training.photos]))
     epochs = recipe.shape_model_epochs
-    prior = learn_prior(regions.normalised(shapes, reference)[0], augment.rng, epochs)
+    prior = learn_prior(shapes, reference, augment.rng, epochs)
     ranker = learn_ranker(early, late, aligned, detections, prior, reference)
 
     def error(shapes: Array) -> float:

@@ -3,18 +3,25 @@
 import numpy as np
 
 from face_landmarks_ros.core.arrays import Array, sigmoid
+from face_landmarks_ros.core.geometry import markup, regions
 from face_landmarks_ros.core.shape_model.pose_dbm import FrontRbm, PoseDbm, ShapePrior
-from face_landmarks_ros.training.data.shapes import principal_axes
+from face_landmarks_ros.training.data.shapes import aligned_shapes, principal_axes
+from face_landmarks_ros.training.estimators.generic_head import EYE_DISTANCE, generic_head
 
-_VISIBLE, _Z1, _Z2, _HIDDEN = 24, 32, 8, 96
+_VISIBLE, _Z1, _Z2, _HIDDEN = 32, 32, 8, 96
 _BATCH = 64
-_RATE = 0.004
-# The data's spread along its first axis, in units of the visible noise.
-_GAIN = 8.0
+_RATE, _FRONT_RATE = 0.004, 0.03
+# The data's spread along its first axis, in units of the visible noise. More would saturate the
+# hidden units on turned heads, and Theta would then favour the fits that stay frontal.
+_GAIN = 1.5
+_MOST_YAW, _MOST_PITCH = 45, 22
 
 
-def learn_prior(shapes: Array, rng: np.random.Generator, epochs: int) -> ShapePrior:
-    """Learn from ``(n, 136)`` normalised shapes: the DBM layer by layer, and then the front-RBM."""
+def learn_prior(
+    shapes: Array, reference: Array, rng: np.random.Generator, epochs: int
+) -> ShapePrior:
+    """Learn from ``(n, 68)`` labelled shapes: the DBM layer by layer, and then the front-RBM."""
+    shapes = regions.normalised(np.r_[shapes, _turned(shapes, reference, rng)], reference)[0]
     mean, axes, spreads = principal_axes(shapes, _VISIBLE)
     # Half-whitening keeps the pose the strongest signal without drowning the expression.
     scales = np.sqrt(spreads * spreads[0]) / _GAIN
@@ -23,8 +30,23 @@ def learn_prior(shapes: Array, rng: np.random.Generator, epochs: int) -> ShapePr
     z1 = first.hidden(visible, visible[:, :0])
     second = contrastive_divergence(z1, _Z2, rng, epochs, binary=True, rate=10 * _RATE)
     dbm = PoseDbm(first.w3, first.b, second.w3, second.b)
-    front = contrastive_divergence(visible, _HIDDEN, rng, epochs, pose=dbm.pose(visible))
+    front = contrastive_divergence(
+        visible, _HIDDEN, rng, epochs, pose=dbm.pose(visible), rate=_FRONT_RATE, mean_field=True
+    )
     return ShapePrior(mean, axes / scales, (axes * scales).T, dbm, front)
+
+
+def _turned(shapes: Array, reference: Array, rng: np.random.Generator) -> Array:
+    """The shapes at a generic head's depths, from other sides. The paper had Multi-PIE's views."""
+    upright = aligned_shapes(shapes, reference)
+    scale = np.median(markup.eye_distance(upright)) / EYE_DISTANCE
+    depths = scale * generic_head(reference)[:, 2]
+    yaw, pitch = (
+        np.radians(rng.uniform(-most, most, (len(shapes), 1))) for most in (_MOST_YAW, _MOST_PITCH)
+    )
+    across = upright.real * np.cos(yaw) + depths * np.sin(yaw)
+    turned: Array = across + 1j * (upright.imag * np.cos(pitch) + depths * np.sin(pitch))
+    return turned
 
 
 def contrastive_divergence(
@@ -35,10 +57,14 @@ def contrastive_divergence(
     *,
     pose: Array | None = None,
     binary: bool = False,
+    mean_field: bool = False,
     rate: float = _RATE,
     spread: float = 0.05,
 ) -> FrontRbm:
-    """CD-1 for a conditional RBM, which is a plain one without ``pose``."""
+    """CD-1 for a conditional RBM, which is a plain one without ``pose``.
+
+    With ``mean_field`` the hidden units are not sampled, just as Theta's reconstruction has them.
+    """
     pose = visible[:, :0] if pose is None else pose
     size, conditions = visible.shape[1], pose.shape[1]
     others = (size, hidden, (conditions, size), (conditions, hidden))
@@ -51,7 +77,7 @@ def contrastive_divergence(
         rows = rng.integers(len(visible), size=_BATCH)
         data, given = visible[rows], pose[rows]
         on = rbm.hidden(data, given)
-        dreamt = rbm.visible(rng.random(on.shape) < on, given)
+        dreamt = rbm.visible(on if mean_field else rng.random(on.shape) < on, given)
         dreamt = sigmoid(dreamt) if binary else dreamt
         dreamt_on = rbm.hidden(dreamt, given)
         now = rate * (1 - step / steps) / _BATCH

@@ -39,10 +39,12 @@ def learn_ranker(
 
     appearance = np.exp(first.predict(late.features))
     shape = prior.deviation(normalised(late.measured, reference)[0])
+    # Lambda is fitted where the choice matters. Where all starts fail, the least wrong is luck.
+    hard = (by_face.min(1) < PROPER) & (by_face.max(1) > PROPER)
 
     def picked_error(weight: float) -> float:
         picks = (appearance + weight * shape).reshape(faces, -1).argmin(1)
-        return float(by_face[np.arange(faces), picks].mean())
+        return float(by_face[np.arange(faces), picks][hard].sum())
 
     sure = (errors < PROPER) | (errors > _FAILED)
     found, is_face = detections
