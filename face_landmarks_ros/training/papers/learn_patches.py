@@ -13,63 +13,87 @@ from face_landmarks_ros.core.geometry import markup, regions
 from face_landmarks_ros.core.geometry.pixels import to_crop_pixels
 from face_landmarks_ros.training.data.augment import Augmenter, Jitter
 from face_landmarks_ros.training.data.dataset import Split
-from face_landmarks_ros.training.estimators.pose_dbm import contrastive_divergence
+from face_landmarks_ros.training.papers.patch_dbm import Layer, learn_dbm
 from face_landmarks_ros.training.papers.patch_net import CROP_SIZE, PATCH, DbmFeatures, Responses
 from face_landmarks_ros.training.recipe import PatchDetectors
 
-_MAX_VIEWS = 3000
+_VIEWS, _MAX_VIEWS = 4, 7000  # of each photo, and in all
 _BATCH = 256
 _LEVEL = Jitter(0.03, 0.06, 9.0)
 # Negatives lie between these shares of the pupil distance from their point; no search goes further.
-_NEGATIVE = (0.25, 0.65)
-_PRETRAINING_PATCHES = 60_000
+_NEGATIVE = (0.25, 0.7)
+_PRETRAINING_PATCHES, _PRETRAINING_SHARE = 60_000, 0.08  # each layer's share of the steps
 
 
 class Patches(NamedTuple):
     """Patches, as pixels or as fixed descriptors, and what each is to each point's detector."""
 
-    inputs: Tensor  # (n, channels, side, side), in 16 bits
+    inputs: Tensor  # (n, k), in 16 bits
     labels: Tensor  # (n, 68): 1 for a positive, -1 for a negative and 0 for neither
 
 
 def fit_responses(net: Responses, split: Split, settings: PatchDetectors, seed: int) -> None:
     """Fit a logistic regression for each point; with ``network``, tune the DBM's layers too."""
-    rng = np.random.default_rng(seed)
-    patches = _patches(net, split, rng)
-    layers: list[nn.Module] = [net.classifier]
+    inputs, labels = _patches(net, split, np.random.default_rng(seed))
+    some = inputs[torch.randperm(len(inputs))[:_PRETRAINING_PATCHES]].float()
+    mean, whiten = some.mean(0), _half_whitening(some)
+    for rows in inputs.tensor_split(len(inputs) // 4096 + 1):
+        rows[:] = (rows - mean) @ whiten
+    layers: list[Layer] = []
     if isinstance(net.descriptor, DbmFeatures):
-        _pretrain(net.descriptor, patches.inputs, rng, settings.steps)
-        layers.insert(0, net.descriptor.requires_grad_(settings.classifier == "network"))
-    model = nn.Sequential(*layers)
-    groups = [{"params": layer.parameters(), "lr": 0.002} for layer in layers]
-    groups[-1]["lr"] = 0.01 if len(layers) > 1 else 0.2
-    optimiser = torch.optim.Adam(groups, fused=True)
-    decay = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, settings.steps)
-    for _ in trange(settings.steps, desc="local detectors", mininterval=5):
-        rows = torch.from_numpy(rng.integers(len(patches.labels), size=_BATCH))
+        steps = int(_PRETRAINING_SHARE * settings.steps) + 1
+        layers = learn_dbm((some - mean) @ whiten, settings.layers, steps)
+    classifier = nn.Linear(net.descriptor.size, markup.POINTS)
+    features = nn.Sequential(*layers).requires_grad_(settings.classifier == "network")
+    _classify(features, classifier, Patches(inputs, labels), settings.steps)
+
+    # The graph's layers take the whitening and the centres into their own weights.
+    convolutions = [each for each in net.modules() if isinstance(each, nn.Conv2d)]
+    learned: list[Layer | nn.Linear] = [*layers, classifier]
+    centres = [mean, *(layer.centre for layer in layers)]
+    for convolution, layer, centre in zip(convolutions, learned, centres, strict=True):
+        weight = layer.weight @ whiten if centre is mean else layer.weight
+        bias = layer.bias - weight @ centre
+        convolution.load_state_dict({"weight": weight.view_as(convolution.weight), "bias": bias})
+
+
+def _half_whitening(rows: Tensor) -> Tensor:
+    """The symmetric matrix that takes the root of each main axis's spread, and scales to 1."""
+    variances, axes = torch.linalg.eigh(rows.T.cov())
+    gains = (variances + 0.02 * variances.mean()) ** -0.25
+    matrix: Tensor = axes * gains @ axes.T / (variances * gains**2).mean().sqrt()
+    return matrix
+
+
+def _classify(features: nn.Module, classifier: nn.Module, patches: Patches, steps: int) -> None:
+    """Lower the logistic loss, in which positives and negatives count alike."""
+    parameters = [*features.parameters(), *classifier.parameters()]
+    optimiser = torch.optim.AdamW(parameters, weight_decay=0.03, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.004, steps, pct_start=0.05)
+    for _ in trange(steps, desc="local detectors", mininterval=5):
+        rows = torch.randint(len(patches.labels), (_BATCH,))
         labels = patches.labels[rows].float()
-        losses = functional.softplus(-labels * model(patches.inputs[rows].float()).flatten(1))
-        loss = sum((losses * side).sum() / (side.sum() + 1) for side in (labels > 0, labels < 0))
+        losses = functional.softplus(-labels * classifier(features(patches.inputs[rows].float())))
+        loss = [(losses * side).sum() / (side.sum() + 1) for side in (labels > 0, labels < 0)]
         optimiser.zero_grad()
-        torch.autograd.backward(loss + 1e-6 * net.classifier.weight.square().sum() / markup.POINTS)
+        torch.autograd.backward(loss)
         optimiser.step()
-        decay.step()
+        schedule.step()
 
 
 @torch.no_grad()
 def _patches(net: Responses, split: Split, rng: np.random.Generator) -> Patches:
     augment, photos = Augmenter(rng, split.training.backgrounds), split.training.photos
     inputs, labels = [], []
-    drawn = augment.drawn(photos, min(2 * len(photos), _MAX_VIEWS))
+    drawn = augment.drawn(photos, min(_VIEWS * len(photos), _MAX_VIEWS))
     for index, photo in enumerate(tqdm(drawn, "patches", mininterval=5)):
         roi = augment.jittered(regions.aligned_rois(photo.shape, split.reference), _LEVEL)
         crop, shape, known = augment.view(photo, roi, CROP_SIZE, mirror=bool(index % 2), blinks=0)
         corners, label = _places(to_crop_pixels(shape, CROP_SIZE), rng)
         prepared = net.descriptor.prepare(torch.from_numpy(crop)[None])[0]
         cut = torch.stack([prepared[:, y : y + PATCH, x : x + PATCH] for x, y in corners.tolist()])
-        inputs.append(
-            (cut if isinstance(net.descriptor, DbmFeatures) else net.descriptor(cut)).half()
-        )
+        described = cut if isinstance(net.descriptor, DbmFeatures) else net.descriptor(cut)
+        inputs.append(described.flatten(1).half())
         labels.append(torch.from_numpy(label * known))
     return Patches(torch.cat(inputs), torch.cat(labels))
 
@@ -86,20 +110,3 @@ def _places(shape: Array, rng: np.random.Generator) -> tuple[Array, Array]:
     ).astype(np.int8)
     np.fill_diagonal(labels, apart.diagonal() < 1)  # a point by the crop's edge has no patch
     return corners, labels
-
-
-@torch.no_grad()
-def _pretrain(dbm: DbmFeatures, patches: Tensor, rng: np.random.Generator, steps: int) -> None:
-    """Train each layer as an RBM on the units of the one below."""
-    units = patches[:_PRETRAINING_PATCHES].flatten(1).float().numpy()
-    epochs = max(1, steps * 64 // len(units))
-    for index, layer in enumerate(tqdm(dbm.layers, "DBM layers")):
-        assert isinstance(layer, nn.Conv2d)
-        assert layer.bias is not None
-        rate = 0.05 if index else 0.002
-        rbm = contrastive_divergence(
-            units, layer.out_channels, rng, epochs, binary=index > 0, rate=rate, spread=0.01
-        )
-        layer.weight[:] = torch.from_numpy(rbm.w3.T).reshape(layer.weight.shape)
-        layer.bias[:] = torch.from_numpy(rbm.b)
-        units = rbm.hidden(units, units[:, :0])
