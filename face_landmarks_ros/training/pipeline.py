@@ -5,6 +5,7 @@ from pathlib import Path
 
 from face_landmarks_ros.core import model_folder
 from face_landmarks_ros.core.errors import InputError
+from face_landmarks_ros.labels.signals import read_blendshapes
 from face_landmarks_ros.training.data.dataset import load_data
 from face_landmarks_ros.training.estimators.all_arrays import learn_arrays
 from face_landmarks_ros.training.export.folder import check_output, write_folder
@@ -49,6 +50,8 @@ def train(recipe: Recipe, job: Job) -> dict[str, float]:
     if not job.only:
         check_output(job.output, job.work, overwrite=job.overwrite)
         signals = SignalTrainer(recipe, job.data, origin, _QUICK_PICTURES if job.quick else None)
+        head_file = recipe.signals and recipe.signals.head_model
+        head_model = read_blendshapes(job.data / head_file) if head_file else None
     job.work.mkdir(parents=True, exist_ok=True)
     split = load_data(recipe, job.data, job.work, _QUICK_PICTURES if job.quick else None)
     networks = Networks(split, recipe, job.work, origin, backbone, device)
@@ -63,7 +66,7 @@ def train(recipe: Recipe, job: Job) -> dict[str, float]:
         files["detector.onnx"] = quantised(files["detector.onnx"], patches, float_layers=(-1,))
     if recipe.quantise and points.quantisable:
         files["features.onnx"] = quantised(files["features.onnx"], points.crops)
-    records, figures = learn_arrays(files, points.starts, points.plan, split, recipe)
+    records, figures = learn_arrays(files, points.starts, points.plan, split, head_model, recipe)
     signals.add_models(files, records, split.training.photos, job.work, device)
     tunable = {"landmarks": points.net} if recipe.landmarks else {}
     files[model_folder.WEIGHTS] = packed_weights(detector=detector, **tunable)

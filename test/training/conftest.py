@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from scenes import scene, shape_of, write_labelled
 
+from face_landmarks_ros.core.signals.expression import REGRESSED
+
 collect_ignore_glob = [] if find_spec("torch") else ["test_*.py"]
 
 
@@ -32,6 +34,9 @@ def labelled(tmp_path_factory, landmarker, astronaut):
         ]
     (root / "faces/faces.csv").write_text("\n".join(angles))
     np.savez(root / "faces/points_3d.npz", names=list(points), points=list(points.values()))
+    moves = rng.normal(0, 0.001, (len(REGRESSED) + 3, 68, 3))
+    head = {"neutral": landmarker.models.head.head * [1, 1, -1], "names": REGRESSED}
+    np.savez(root / "head_model.npz", **head, expression=moves[3:], identity=moves[:3])
     (root / "boxes.txt").write_text("\n".join(boxes))
     (root / "backgrounds").mkdir()
     for number in range(4):

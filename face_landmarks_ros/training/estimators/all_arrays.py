@@ -13,6 +13,7 @@ from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.detection.detector import Detector
 from face_landmarks_ros.core.graphs import Graph
 from face_landmarks_ros.core.model_folder import Models, Plan
+from face_landmarks_ros.labels.signals import Blendshapes
 from face_landmarks_ros.training.data.augment import Augmenter
 from face_landmarks_ros.training.data.dataset import Split
 from face_landmarks_ros.training.data.shapes import with_mirrors
@@ -29,13 +30,19 @@ from face_landmarks_ros.training.estimators.pose_dbm import learn_prior
 from face_landmarks_ros.training.estimators.ranking import learn_ranker
 from face_landmarks_ros.training.estimators.refinement import learn_refiner, refined
 from face_landmarks_ros.training.estimators.reidentification import learn_embedder
+from face_landmarks_ros.training.estimators.shape_pairs import shape_pairs
 from face_landmarks_ros.training.recipe import Recipe
 
 _CASCADES_SHARES = np.array([0, 0.2, 0.35, 0.5], np.float32)
 
 
 def learn_arrays(
-    files: dict[str, bytes], starts: Starts, plan: Plan, split: Split, recipe: Recipe
+    files: dict[str, bytes],
+    starts: Starts,
+    plan: Plan,
+    split: Split,
+    head_model: Blendshapes | None,
+    recipe: Recipe,
 ) -> tuple[dict[str, Any], dict[str, float]]:
     """The records of a model folder by name, and their errors on held-out faces."""
     graphs = {name: Graph(data) for name, data in files.items()}
@@ -61,7 +68,8 @@ def learn_arrays(
     shares = _CASCADES_SHARES[: None if cascade.stages else 1]
     share = min(shares, key=lambda each: error(aligned.measurement(each).shapes))
     plan, measurement = replace(plan, cascades_share=share), aligned.measurement(share)
-    refiner = learn_refiner(training.photos, aligned, share, reference, augment, recipe)
+    pairs = shape_pairs(training.photos, head_model, reference, augment)
+    refiner = learn_refiner(training.photos, pairs, aligned, share, reference, augment, recipe)
     embedder = learn_embedder(training.photos, cascade, augment)
     head = learn_head(training.photos, cascade, augment)
     models = Models(

@@ -11,7 +11,7 @@ from face_landmarks_ros.training.recipe import ShapeModel
 
 _BATCH = 128
 _MEAN_FIELD_UPDATES = 5
-_RATE = 0.002
+_RATE = 0.01
 _WEIGHT_DECAY = 1e-3
 
 

@@ -1,4 +1,4 @@
-"""Making the RBM's training data: x from the labels, y from the 3D points, and m from trials."""
+"""Making the RBM's training data: x and y from pairs of shapes, and m from trials."""
 
 import itertools
 from dataclasses import replace
@@ -6,26 +6,25 @@ from dataclasses import replace
 import numpy as np
 
 from face_landmarks_ros.core.alignment.cascade import Measurement
-from face_landmarks_ros.core.arrays import Array, as_complex, as_flat
-from face_landmarks_ros.core.geometry import markup, regions
+from face_landmarks_ros.core.arrays import Array, as_flat
+from face_landmarks_ros.core.geometry import markup
 from face_landmarks_ros.core.shape_model.coded_refinement import CodedRefiner
 from face_landmarks_ros.core.shape_model.rbm import Rbm
 from face_landmarks_ros.core.shape_model.refinement import Refiner
-from face_landmarks_ros.training.data.augment import TRACKED, Augmenter
+from face_landmarks_ros.training.data.augment import Augmenter
 from face_landmarks_ros.training.data.dataset import Photo
 from face_landmarks_ros.training.data.shapes import aligned_shapes, principal_axes
 from face_landmarks_ros.training.data.warps import lower_lid
-from face_landmarks_ros.training.estimators.head_pose import frontal_points
+from face_landmarks_ros.training.estimators.coder import frontal_codes
 from face_landmarks_ros.training.estimators.rbm import RbmData, learn_rbm, random_top
+from face_landmarks_ros.training.estimators.shape_pairs import Pairs
 from face_landmarks_ros.training.estimators.trials import Trials
 from face_landmarks_ros.training.papers.coded_shapes import learn_coded_refiner
 from face_landmarks_ros.training.recipe import Recipe
 
-_X = 32
+_X, _Y = 32, 128
 # Detail is kept up to the first of these axes, and half of it at the second.
 _DETAILS, _HALF_KEPT = 80, 50
-# y codes each main axis of the frontal shape by which of these quantiles it exceeds.
-_Y_AXES, _Y_QUANTILES = 10, (0.2, 0.5, 0.8)
 _TRUSTS = (0.5, 1.0, 1.4, 2.0, 2.8)
 _FREEDOMS = (0, 1e-4, 3e-4, 1e-3)
 _BASES = 48
@@ -36,20 +35,23 @@ _LID_FREEDOM = 1.3
 
 def learn_refiner(
     photos: list[Photo],
+    pairs: Pairs,
     aligned: Trials,
     share: Array,
     reference: Array,
     augment: Augmenter,
     recipe: Recipe,
 ) -> Refiner | CodedRefiner | None:
-    """Learn shapes from the photos, and how far to trust measurements from held-out trials."""
+    """Learn shapes from the pairs, and how far to trust measurements from held-out trials."""
     rng, kind = augment.rng, recipe.shape_model.x
     if kind == "none":
         return None
-    lid_freedom = _LID_FREEDOM if recipe.landmarks else 0  # only those networks are taught winks
-    shapes, frontal = _examples(photos, reference, augment, lid_freedom)
     if kind == "binary":
-        return learn_coded_refiner(shapes, frontal, aligned, reference, recipe, rng)
+        return learn_coded_refiner(pairs, aligned, reference, recipe, rng)
+    shapes = pairs.posed.copy()
+    for shape in shapes if recipe.landmarks else ():  # only those networks are taught winks
+        for eye in markup.EYES:
+            lower_lid(shape[eye], rng.normal(0, _LID_FREEDOM))
     mean, axes, spreads = principal_axes(as_flat(shapes), _DETAILS)
     detail = axes[:, _X:] / np.sqrt(1 + (spreads[_HALF_KEPT] / spreads[_X:]) ** 4)
     axes, spreads = axes[:, :_X], spreads[:_X]
@@ -60,7 +62,7 @@ def learn_refiner(
     bias = as_flat(own).mean(0) - mean
     mean = mean + bias - axes @ (bias @ axes)
     x = (as_flat(shapes) - mean) @ axes / spreads
-    y = _code(frontal, reference)
+    y = frontal_codes(pairs.frontal, _Y)
     rbm = Rbm(
         **random_top(rng, _X, y.shape[1], recipe.shape_model), precision=np.ones(_X, np.float32)
     )
@@ -97,34 +99,3 @@ def _tuned(refiner: Refiner, trials: Trials, share: Array) -> Refiner:
     pairs = np.array(list(itertools.product(_TRUSTS, _FREEDOMS)), np.float32)[..., None]
     options = (replace(refiner, trust=trust, freedom=freedom) for trust, freedom in pairs)
     return min(options, key=lambda each: trials.errors(refined(each, measurement)) @ trials.weight)
-
-
-def _examples(
-    photos: list[Photo], reference: Array, augment: Augmenter, lid_freedom: float
-) -> tuple[Array, Array]:
-    """Shapes in nearly aligned ROIs, and their frontal shapes or NaN."""
-    unknown = np.full(markup.POINTS, np.nan, np.complex64)
-    pairs = []
-    for photo in photos:
-        points = frontal_points(photo)
-        aligned = regions.aligned_rois(photo.shape, reference)
-        for _ in range(augment.rng.poisson(3 * photo.weight) + 1):
-            shape = regions.to_roi(photo.shape, augment.jittered(aligned, TRACKED))
-            frontal = unknown if points is None else as_complex(points[:, :2])
-            for eye in (markup.RIGHT_EYE, markup.LEFT_EYE):
-                lower_lid(shape[eye], augment.rng.normal(0, lid_freedom))
-            pair = np.array([shape, frontal], np.complex64)
-            pairs.append(markup.mirrored(pair) if augment.chance(0.5) else pair)
-    shapes, frontals = np.swapaxes(pairs, 0, 1)
-    return shapes, frontals
-
-
-def _code(frontal: Array, reference: Array) -> Array:
-    y = np.full((len(frontal), _Y_AXES * len(_Y_QUANTILES)), np.nan, np.float32)
-    complete = np.isfinite(frontal).all(1)
-    if complete.sum() > _Y_AXES:
-        rows = regions.normalised(frontal[complete], reference)[0]
-        along = rows @ principal_axes(rows, _Y_AXES)[1]
-        above = along[:, None] > np.quantile(along, _Y_QUANTILES, axis=0)
-        y[complete] = above.reshape(len(rows), -1)
-    return y

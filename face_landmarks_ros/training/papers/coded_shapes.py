@@ -9,6 +9,7 @@ from face_landmarks_ros.core.shape_model.coded_refinement import CodedRefiner, C
 from face_landmarks_ros.core.shape_model.rbm import BinaryRbm
 from face_landmarks_ros.training.estimators.pose_dbm import contrastive_divergence
 from face_landmarks_ros.training.estimators.rbm import CodedData, learn_rbm, random_top
+from face_landmarks_ros.training.estimators.shape_pairs import Pairs
 from face_landmarks_ros.training.estimators.trials import Trials
 from face_landmarks_ros.training.recipe import Recipe
 
@@ -16,15 +17,14 @@ _X_UNITS, _Y_UNITS = 300, 100
 
 
 def learn_coded_refiner(
-    shapes: Array,
-    frontal: Array,
+    pairs: Pairs,
     aligned: Trials,
     reference: Array,
     recipe: Recipe,
     rng: np.random.Generator,
 ) -> CodedRefiner:
     """Learn from shapes and their frontal forms, measured with the errors of held-out trials."""
-    epochs = recipe.shape_model_epochs
+    (shapes, frontal), epochs = pairs, recipe.shape_model_epochs
     errors = (aligned.measured - aligned.truth)[rng.integers(len(aligned.truth), size=len(shapes))]
     # Half of the trials are of spoiled pictures, so smaller errors are wanted too.
     measured = shapes + errors * rng.uniform(0.3, 1, (len(shapes), 1))

@@ -24,13 +24,11 @@ from face_landmarks_ros.core.signals.expression import (
 )
 from face_landmarks_ros.evaluation.expression import OPEN_EYE, is_at_rest, lifted, lip_gap
 from face_landmarks_ros.labels.signals import Blendshapes
+from face_landmarks_ros.training.data.heads import moved_heads
 from face_landmarks_ros.training.data.shapes import principal_axes
 
 _INPUTS, _HIDDEN = 70, 128
 _BATCH, _LABELS, _HEADS_A_STEP = 256, 24, 20
-_ACTIVE = 0.1  # the chance that a blendshape takes part in a head's expression
-_COMMON = {"mouthSmile": 0.3, "jawOpen": 0.3}
-_ONE_SIDED = 0.25
 _OPEN_READ_AS_SHUT = 1.5  # percent
 _NARROW_LIPS, _WIDE_LIPS = 0.12, 0.3
 _NOISE = 0.0004  # metres
@@ -48,42 +46,17 @@ class _Labels(NamedTuple):
     side: float
 
 
-def moved_heads(
+def _moved_shapes(
     resting: list[Face], model: Blendshapes, count: int, rng: np.random.Generator
 ) -> tuple[Array, Array]:
     """The shapes of resting faces with random expressions and turns, and their weights."""
     heads, rotations = map(np.array, zip(*map(lifted, resting), strict=True))
-    chosen = rng.integers(len(resting), size=count)
-    # Blends that keep the spread make new people, so that the few are not learned by heart.
-    mean, blend = heads.mean(0), rng.uniform(0, np.pi / 2, (count, 1, 1))
-    first, second = (heads - mean)[[chosen, rng.permutation(chosen)]]
-    heads = mean + np.cos(blend) * first + np.sin(blend) * second
-    # One picture tells nothing of a person's depths, so those vary in full.
-    people = rng.standard_normal((count, len(model.identities)))
-    heads += np.tensordot(people, model.identities, 1) * [0.3, 0.3, 1]
-    weights = _random_weights(model.names, count, rng)
-    heads += np.tensordot(weights, model.moves, 1)
+    heads, weights, chosen = moved_heads(heads, model, count, rng)
     turns = Rotation.from_rotvec(rng.normal(0, _TURN, (count, 3))).as_matrix() @ rotations[chosen]
     seen = (heads @ turns.transpose(0, 2, 1))[..., :2]
     seen += rng.normal(0, _NOISE, seen.shape)
     parts = np.array([[name.startswith(whole) for whole in REGRESSED] for name in model.names])
     return as_complex(seen), (weights @ parts / parts.sum(0)).astype(np.float32)
-
-
-def _random_weights(names: list[str], count: int, rng: np.random.Generator) -> Array:
-    """A few blendshapes for each head, mostly alike on both sides."""
-    weights = np.zeros((count, len(names)))
-    stems = [name.removesuffix("Left").removesuffix("Right") for name in names]
-    for stem in dict.fromkeys(stems):
-        sides = [index for index, each in enumerate(stems) if each == stem]
-        drawn = rng.uniform(0, 1.15, (count, len(sides))).clip(0, 1)
-        one_sided = rng.random((count, 1)) < (1 if stem in ("jaw", "mouth") else _ONE_SIDED)
-        one = np.arange(len(sides)) == rng.integers(len(sides), size=(count, 1))
-        active = rng.random((count, 1)) < _COMMON.get(stem, _ACTIVE)
-        weights[:, sides] = active * np.where(one_sided, drawn * one, drawn[:, :1])
-    if "mouthClose" in names:  # it only undoes the lips' part in an open jaw
-        weights[:, names.index("mouthClose")] *= weights[:, names.index("jawOpen")]
-    return weights * (rng.random((count, 1)) > 0.15)
 
 
 def learn_expression(
@@ -108,7 +81,7 @@ def learn_expression(
     ]
     rng = np.random.default_rng(seed)
     torch.manual_seed(seed)
-    heads = moved_heads(resting, model, _HEADS_A_STEP * steps, rng)
+    heads = _moved_shapes(resting, model, _HEADS_A_STEP * steps, rng)
     regression = _regress(*heads, [each for each in labels if len(each.shapes)], steps)
 
     smiles, openings = regression(shapes)[:, SMILES], markup.eye_openings(shapes)
