@@ -2,19 +2,24 @@
 
 import math
 
+import cv2
 import numpy as np
 
 from face_landmarks_ros.core.alignment.cascade import Measurement
-from face_landmarks_ros.core.arrays import Array, sigmoid
+from face_landmarks_ros.core.arrays import Array, as_flat, sigmoid
 from face_landmarks_ros.core.geometry import markup
+from face_landmarks_ros.core.model_folder import Models
+from face_landmarks_ros.core.shape_model.refinement import Refiner
 
 # Seconds in which a lasting change, such as a mask, becomes the usual state of a face.
 _FORGETTING = 3.0
-# The remembered shape is of no use once the head has turned. It is forgotten at once when the
-# points that are seen lie this far from it, in half-sides.
-_TURNED = 0.04
+# Linear moves cannot follow a wide turn. One of this many half-sides ends the memory at once.
+_TURNED = 0.1
+# How far one face's shape changes under a cover, as a share of how all faces' shapes differ.
+_CHANGE = 0.22
+_RIGID, _BENDS = 4, 20  # the moves that change no shape, and the shape model's that are used
 # The memory's precision at a hidden point, in units of the measurement's.
-_MEMORY_WEIGHT = 40
+_MEMORY_WEIGHT = 100
 # A part of the face that has moved by this many standard deviations is followed half-way,
 # and smaller differences fade in these seconds.
 _HALF_WAY, _FADING = 0.6, 0.4
@@ -49,10 +54,23 @@ def precision_fall(before: Array, now: Measurement) -> Array:
     return cover
 
 
+def likely_moves(models: Models) -> Array:
+    """``(n, 136)`` moves with standard normal amounts: shift, zoom, roll, turn, nod and bend."""
+    frontal, refiner = models.cascade.starts.shapes[0], models.refiner
+    rigid = [frontal**0, frontal]
+    if models.head:  # a turn moves each point by its depth
+        rigid.append(models.head.head[:, 2] * frontal.std() / models.head.head[:, :2].std())
+    moves = as_flat(np.kron(rigid, [[1], [1j]]))
+    if isinstance(refiner, Refiner):
+        moves = np.r_[moves, refiner.basis.reshape(2 * markup.POINTS, -1).T[:_BENDS]]
+    return _CHANGE * moves
+
+
 class ShapeFilter:
     """Keeps the shape as it was last seen whole, and how precise each point usually is."""
 
-    def __init__(self, measurement: Measurement) -> None:
+    def __init__(self, measurement: Measurement, moves: Array) -> None:
+        self._moves = moves
         self._remembered = measurement.shapes[0]
         self._usual = measurement.log_precision[0]
         self._reported: Array | None = None
@@ -72,16 +90,25 @@ class ShapeFilter:
         if hidden is None:
             self._remembered = shape
         else:
-            seen = np.exp(log_precision) * ((1 - hidden) ** 8 + 1e-6)
-            seen /= seen.sum()
-            expected = _aligned(self._remembered, shape, seen)
-            turned = float(np.abs(shape - expected).dot(seen)) / _TURNED
-            forgotten = min(1.0, forgotten + turned**4)
-            self._remembered = expected + forgotten * (shape - expected)
-            measurement = measurement.with_memory(self._remembered, _MEMORY_WEIGHT * hidden**2)
+            fall = (self._usual - log_precision).clip(0)
+            amounts = self._amounts(shape, np.exp(log_precision - fall) * (1 - hidden) ** 2)
+            turned = float(np.abs(amounts[_RIGID:].dot(self._moves[_RIGID:])).mean()) / _TURNED
+            forgotten = min(1.0, forgotten + turned**8)
+            move = amounts.dot(self._moves).view(np.complex64)
+            self._remembered = self._remembered + forgotten * (shape - self._remembered)
+            expected = self._remembered + (1 - forgotten) * move
+            measurement = measurement.with_memory(expected, _MEMORY_WEIGHT * hidden)
         usual = self._usual + forgotten * (log_precision - self._usual)
         self._usual = np.maximum(usual, log_precision)
         return measurement
+
+    def _amounts(self, shape: Array, precision: Array) -> Array:
+        """The likeliest amount of each move of the remembered shape, given the seen points."""
+        weighted = self._moves * precision.repeat(2)
+        normal = weighted.dot(self._moves.T) + np.eye(len(weighted), dtype=np.float32)
+        pull = weighted.dot(as_flat(shape - self._remembered))
+        amounts: Array = cv2.solve(normal, pull[:, None], flags=cv2.DECOMP_CHOLESKY)[1][:, 0]
+        return amounts
 
     def smoothed(self, shape: Array, half_side: float, seconds: float, strength: float) -> Array:
         """Move the reported points towards a shape in the image, the more the further it is.
@@ -96,12 +123,3 @@ class ShapeFilter:
             shape = shape - held * step
         self._reported = shape
         return shape
-
-
-def _aligned(shape: Array, target: Array, weights: Array) -> Array:
-    """A shape shifted, turned and scaled to lie nearest to a target. The weights sum to 1."""
-    centred = shape - shape.dot(weights)
-    weighted = centred * weights
-    axis = complex(np.vdot(weighted, target)) / (complex(np.vdot(weighted, centred)) + 1e-9)
-    moved: Array = target.dot(weights) + centred * axis
-    return moved

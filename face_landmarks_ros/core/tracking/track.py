@@ -10,7 +10,7 @@ from face_landmarks_ros.core.shape_model.chains import Chains
 from face_landmarks_ros.core.signals.person import Person
 from face_landmarks_ros.core.tracking.motion import Motion
 from face_landmarks_ros.core.tracking.reidentification import Appearance
-from face_landmarks_ros.core.tracking.shape_filter import ShapeFilter
+from face_landmarks_ros.core.tracking.shape_filter import ShapeFilter, likely_moves
 
 # A stream gives the detector thousands of chances to err, so a doubtful face must last these
 # seconds to be confirmed.
@@ -38,7 +38,7 @@ class Track:
         self.fit = fit
         self.appearance = Appearance(models.embedder, fit)
         self.motion = Motion(fit.roi, now)
-        self.shape = ShapeFilter(fit.measurement)
+        self.shape = ShapeFilter(fit.measurement, likely_moves(models))
         self.measurement = fit.measurement  # the last, joined with the memory
         self.chains = Chains()
         self.refined: Refined | None = None  # the last fit's result, which flow starts from
