@@ -17,7 +17,7 @@ from face_landmarks_ros.core.landmarker import Landmarker
 from face_landmarks_ros.core.settings import Settings
 from face_landmarks_ros.core.tracker import Tracker
 from face_landmarks_ros.evaluation import depth, expression, gaze, metrics
-from face_landmarks_ros.evaluation.ablation import ablate
+from face_landmarks_ros.evaluation.ablation import ablate, ablate_covers
 from face_landmarks_ros.evaluation.accuracy import evaluate, joined
 from face_landmarks_ros.evaluation.conditions import CONDITIONS, wrong_boxes
 from face_landmarks_ros.evaluation.detection import count_detections, read_scenes
@@ -67,6 +67,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"compare the pipeline with variants of it, on faces that are {', '.join(_ABLATED)}",
     )
     modes.add_argument(
+        "--covers",
+        action="store_true",
+        help="compare the shape priors on points under a patch; LABELS are videos of a face",
+    )
+    modes.add_argument(
         "--box-error",
         type=float,
         metavar="PERCENT",
@@ -92,8 +97,8 @@ def run(options: argparse.Namespace) -> int:
         raise InputError("--finds, --groups and --rounds have no errors for --plot to draw")
     if options.condition and (options.finds is not None or options.groups):
         raise InputError("--finds and --groups take no --condition")
-    if options.signal and (options.plot or options.condition):
-        raise InputError("--signal takes neither --plot nor --condition")
+    if (options.signal or options.covers) and (options.plot or options.condition):
+        raise InputError("--signal and --covers take neither --plot nor --condition")
     if not 0 <= (options.box_error or 0) <= 50:
         raise InputError(f"--box-error must be 0 to 50, not {options.box_error}")
     if options.plot:
@@ -102,7 +107,7 @@ def run(options: argparse.Namespace) -> int:
     landmarker = Landmarker(**chosen_settings(options, Settings))
     measure = _groups if options.groups else _accuracy if options.finds is None else _finds
     measure = _ablation if options.ablation else _rounds if options.rounds else measure
-    measure = _signal if options.signal else measure
+    measure = _signal if options.signal else _covers if options.covers else measure
     figures, curves = measure(landmarker, options, problems)
     if options.json:
         print(json.dumps(figures, indent=2))
@@ -150,6 +155,10 @@ def _ablation(landmarker: Landmarker, options: argparse.Namespace, on_error: OnE
         }
         curves.append(errors)
     return figures, curves[0]
+
+
+def _covers(landmarker: Landmarker, options: argparse.Namespace, on_error: OnError) -> _Report:
+    return ablate_covers(landmarker, map(Video, options.sources)), {}
 
 
 def _rounds(landmarker: Landmarker, options: argparse.Namespace, on_error: OnError) -> _Report:

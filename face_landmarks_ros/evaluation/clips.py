@@ -1,4 +1,4 @@
-"""Made-up camera frames: photos of faces, moved about on a plain background."""
+"""Made-up camera frames: photos of faces moved about, and faces that are turned or covered."""
 
 import cmath
 import math
@@ -8,13 +8,16 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from face_landmarks_ros.core.arrays import Array
+from face_landmarks_ros.core.arrays import Array, as_complex, as_xy
+from face_landmarks_ros.core.face import Face
 from face_landmarks_ros.core.geometry import regions
 from face_landmarks_ros.core.geometry.pixels import crop, from_crop_pixels, to_crop_pixels
+from face_landmarks_ros.core.geometry.rotations import from_angles
 
 VGA = (640, 480)
 # A sprite shows this many times its face's size.
 _SURROUNDINGS = 1.6
+_COARSE = 4  # pixels between the places at which a warp is worked out
 
 
 class Sprite(NamedTuple):
@@ -84,3 +87,33 @@ def crowd(sprite: Sprite, faces: int, size: tuple[int, int]) -> Array:
     for row, column in (divmod(index, columns) for index in range(faces)):
         sprite.paste(frame, cell * complex(column + 0.5, row + 0.5), min(200, cell / _SURROUNDINGS))
     return frame
+
+
+def head_turned(frame: Array, face: Face, pitch: float, yaw: float) -> Array:
+    """A frame that is warped as if a face's 3D points had turned by some degrees."""
+    assert face.pose
+    shape, solid = as_complex(face.points), face.pose.points - face.pose.points.mean(0)
+    moves = as_complex((solid @ from_angles(np.array([pitch, yaw, 0])).T - solid)[:, :2])
+    moves *= shape.std() / as_complex(solid[:, :2]).std()
+
+    def nearness(places: Array) -> Array:
+        kernel: Array = np.exp(-np.abs(places[..., None] - shape - moves) / (2 * shape.std()))
+        return kernel
+
+    pulls = np.linalg.solve(nearness(shape + moves) + 0.002 * np.eye(len(shape)), as_xy(moves))
+    height, width = frame.shape[:2]
+    rows, columns = np.indices((height // _COARSE, width // _COARSE), np.float32) + 0.5
+    places = columns * width / columns.shape[1] + 1j * rows * height / len(rows) - (0.5 + 0.5j)
+    sources = as_xy(places) - nearness(places) @ pulls.astype(np.float32)
+    x, y = cv2.split(cv2.resize(sources, (width, height)))
+    return cv2.remap(frame, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+def patched(frame: Array, shape: Array, centre: complex, texture: Array) -> tuple[Array, Array]:
+    """A frame with a square half as wide as the face on it, and which points that covers."""
+    side = max(1, round(np.ptp(shape.real) / 2))
+    left, top = (max(0, round(each - side / 2)) for each in (centre.real, centre.imag))
+    frame, inside = frame.copy(), as_xy(shape) - (left, top)
+    area = frame[top : top + side, left : left + side]
+    area[:] = cv2.resize(texture, (side, side))[: area.shape[0], : area.shape[1]]
+    return frame, np.asarray(((inside >= 0) & (inside < side)).all(1))

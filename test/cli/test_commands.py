@@ -115,6 +115,19 @@ def test_the_ablations_default_is_the_real_pipeline(run, tmp_path, landmarker, a
     assert len(figures["rolled failures"]) == 10
 
 
+def test_the_table_of_covers_shows_what_the_memory_adds(run, tmp_path, astronaut):
+    for name, frame in (("face", scene((astronaut, 160 + 120j, 120), size=(320, 240))), ("no", 0)):
+        with VideoWriter(tmp_path / f"{name}.mp4", 10) as writer:
+            for _ in range(10):
+                writer.write(np.zeros((240, 320, 3), np.uint8) + frame)
+    status, output, _ = run("evaluate", tmp_path / "face.mp4", "--covers", "--json")
+    figures = json.loads(output)
+    assert (status, len(figures), figures["filmed"]["frames"]) == (0, 8, 15)
+    assert figures["filmed"]["default"] < 0.8 * figures["filmed"]["no prior, no memory"]
+    assert figures["turned"]["default"] != figures["turned"]["Gaussian prior"]
+    assert "no video shows a face" in run("evaluate", tmp_path / "no.mp4", "--covers")[2]
+
+
 def test_evaluate_counts_true_missed_and_false_finds(run, tmp_path, astronaut):
     cv2.imwrite(str(tmp_path / "a.png"), astronaut.image)
     (tmp_path / "boxes.txt").write_text("a.png\n3\n178 62 94 116\n0 0 50 60\n400 0 10 12\n")
