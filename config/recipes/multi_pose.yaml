@@ -12,7 +12,7 @@ detector:
   steps: 45000
 hog_cascade:
   poses: 7
-  cells: [12, 8, 6, 4]
+  cells: [20, 16, 12, 8, 6, 4]
 shape_model:
   x: none
 views: 16

@@ -85,9 +85,9 @@ class HogCascade:
     """The multiple-pose paper's cascade."""
 
     poses: int = 7  # 1 is plain SDM, from the mean shape
-    cells: tuple[int, ...] = (12, 8, 6, 4)  # a stage for each; even numbers of pixels
-    views: int = 12  # of each face
-    ridge: float = 0.03
+    cells: tuple[int, ...] = (20, 16, 12, 8, 6, 4)  # a stage for each; even numbers of pixels
+    views: int = 8  # of each face
+    ridge: float = 0.006
 
 
 @dataclass(frozen=True)

@@ -8,39 +8,13 @@ from face_landmarks_ros.core.arrays import as_xy
 from face_landmarks_ros.core.geometry import regions
 from face_landmarks_ros.core.geometry.pixels import crop, from_crop_pixels, to_crop_pixels
 from face_landmarks_ros.core.geometry.rotations import from_angles, to_angles
-from face_landmarks_ros.core.graphs import Graph
 from face_landmarks_ros.training.data import warps
 from face_landmarks_ros.training.estimators import generic_head
-from face_landmarks_ros.training.export import graphs
-from face_landmarks_ros.training.papers import hog_cascade, patch_net
-
-
-def through_onnx(function, *inputs):
-    module = type("Part", (torch.nn.Module,), {"forward": lambda _, a, b=None: function(a, b)})()
-    named = dict(zip("ab", inputs, strict=False))
-    return Graph(graphs._export(module.eval(), named, ["out"], any_size=False))(*inputs)[0]
+from face_landmarks_ros.training.papers import patch_net
 
 
 def skimage_blocks(image, cell, block):
     return feature.hog(image.astype(float), 9, (cell, cell), (block, block), feature_vector=False)
-
-
-@pytest.mark.parametrize("cell", [4, 12])
-def test_the_cascades_hog_graph_agrees_with_scikit_image(astronaut, cell):
-    image = crop(astronaut.image, astronaut.roi, hog_cascade.CROP_SIZE)
-    blocks = skimage_blocks(image, cell, 3)
-    rows, columns = np.random.default_rng(0).integers(len(blocks), size=(2, 68))
-    middles = (columns + 1j * rows + 1.5 + 1.5j) * cell - 0.5 - 0.5j
-    shape, maps = as_xy(from_crop_pixels(middles, len(image))), hog_cascade.HogMaps((cell,))
-    ours = through_onnx(
-        lambda a, b: hog_cascade.describe(maps(a)[0], b),
-        np.stack([image] * 2),
-        np.stack([shape] * 2),
-    )
-    assert (
-        pytest.approx(blocks[rows, columns].transpose(0, 3, 1, 2).reshape(68, -1), abs=1e-3)
-        == ours[0].T
-    )
 
 
 def test_the_patches_hog_agrees_with_scikit_image(astronaut):

@@ -8,9 +8,11 @@ from scenes import ROOT, apart, scene, shape_of
 
 from face_landmarks_ros import Landmarker, Tracker
 from face_landmarks_ros.core.arrays import as_xy
+from face_landmarks_ros.core.geometry import regions
 from face_landmarks_ros.training.recipe import read_recipe
 
-RECIPES = sorted((ROOT / "config/recipes").glob("*.yaml"))
+MULTI_POSE = ROOT / "config/recipes/multi_pose.yaml"
+RECIPES = sorted(set((ROOT / "config/recipes").glob("*.yaml")) - {MULTI_POSE})
 VARIANTS = [
     ("wu_ji", "patch_detectors={features: sift, classifier: logistic}", "shape_model.h2=0"),
     ("wu_ji", "patch_detectors={features: hog, classifier: logistic}", "shape_model={h1: 0}"),
@@ -28,6 +30,30 @@ def lay_out(recipe, labelled, backbone, data):
         shutil.copytree(labelled / "backgrounds", data / each)
     if recipe.teacher:
         shutil.copytree(backbone, data / recipe.teacher.backbone)
+
+
+def test_the_multi_pose_recipe_fits_far_better_than_its_starts(
+    run, labelled, backbone, tmp_path, landmarker, astronaut
+):
+    lay_out(read_recipe(MULTI_POSE), labelled, backbone, tmp_path)
+    model = tmp_path / "model"
+    assert run("train", MULTI_POSE, "--data", tmp_path, "--output", model, "--quick")[0] == 0
+
+    ours, shape = Landmarker(model=model), shape_of(landmarker.detect(astronaut.image)[0])
+    for roll in (-35, 35, 0):
+        image = scene((astronaut, 150 + 110j, 100, roll), size=(320, 240))
+        truth = as_xy(astronaut.place(shape, 150 + 110j, 100, roll))
+        box = np.r_[truth.min(0), truth.max(0)] + 6
+        starts = as_xy(regions.to_image(ours.models.cascade.starts.shapes, regions.box_rois(box)))
+        (face,) = ours.fit(image, [box])
+        assert min(apart(start, truth) for start in starts) > 6
+        assert min(apart(each.points, truth) for each in face.candidates) < 1.5
+    # Two held-out faces cannot teach the ranking, so only the upright face's choice is checked.
+    assert apart(face.points, truth) < 1.5
+    assert 0.15 < face.pose.position[2] < 0.6
+    tracker = Tracker(model=model, min_score=0, max_faces=1)
+    followed = [tracker.update(image, number / 10) for number in range(3)]
+    assert all(np.isfinite(each.points).all() for faces in followed for each in faces)
 
 
 @pytest.mark.parametrize("choice", [(path.stem,) for path in RECIPES] + VARIANTS, ids=" ".join)

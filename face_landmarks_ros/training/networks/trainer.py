@@ -32,7 +32,7 @@ from face_landmarks_ros.training.networks.mining import Mined, mine, with_mined
 from face_landmarks_ros.training.networks.optimise import optimise, save_whole
 from face_landmarks_ros.training.networks.teacher_net import teacher_net
 from face_landmarks_ros.training.networks.weights import Origin
-from face_landmarks_ros.training.papers import hog_cascade, learn_patches, patch_net
+from face_landmarks_ros.training.papers import hog_cascade, learn_cascade, learn_patches, patch_net
 from face_landmarks_ros.training.recipe import HogCascade, PatchDetectors, Recipe, Schedule
 
 _ROUNDS = 6  # of the detector's training, with hard negatives mined between them
@@ -170,11 +170,12 @@ class Networks:
         self.losses[path.stem.partition("-")[0]] = curve
 
     def _hog_cascade(self, settings: HogCascade) -> PointNetworks:
-        net = hog_cascade.HogNet(settings)
-        starts = hog_cascade.triangle_starts(self.split, settings.poses)
-        seed = self.recipe.seed
+        starts = learn_cascade.triangle_starts(self.split, settings.poses)
+        net, seed = hog_cascade.HogNet(starts.shapes[0], settings.cells), self.recipe.seed
         self._once(
-            net, settings, lambda: hog_cascade.fit_hog_net(net, self.split, starts, settings, seed)
+            net,
+            settings,
+            partial(learn_cascade.fit_hog_net, net, self.split, starts, settings, seed),
         )
         crops = self._crops(hog_cascade.CROP_SIZE)
         return PointNetworks(net, starts, _MULTI_POSE_PLAN, crops, quantisable=False)

@@ -26,7 +26,11 @@ def hog_votes(images: Tensor) -> Tensor:
 
 def sift_votes(images: Tensor) -> Tensor:
     """``(n, 8, h, w)``: each pixel's gradient, shared between the two nearest of 8 directions."""
-    across, down = _gradients(images)
+    return signed_votes(*_gradients(images))
+
+
+def signed_votes(across: Tensor, down: Tensor) -> Tensor:
+    """As ``sift_votes``, for any vectors with ``(n, 1, h, w)`` components."""
     middles = (torch.arange(SIFT_BINS) * 2 * torch.pi / SIFT_BINS)[:, None, None]
     along = across * middles.cos() + down * middles.sin()
     return (along - (down * middles.cos() - across * middles.sin()).abs()).relu()
