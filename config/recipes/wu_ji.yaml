@@ -2,7 +2,7 @@
 faces:
   - folder: 300w/helen/trainset
   - folder: 300w/lfpw/trainset
-  - folder: merl_rav/trainset  # in place of Multi-PIE, for faces whose frontal shape is known
+  - folder: merl_rav/trainset  # for its turned heads
     labellers: MERL-RAV
     weight: 0.1
 scenes:
@@ -21,6 +21,8 @@ shape_model:
   h1: 100
   factors: 64
   h2: 300
-shape_model_epochs: 30
-views: 2
+  head_model: head_model.npz  # in place of Multi-PIE's pairs of a posed and a frontal shape
+shape_model_epochs: 12
+views: 1
+faint_finds: 4
 scored_scenes: 30

@@ -50,7 +50,7 @@ def train(recipe: Recipe, job: Job) -> dict[str, float]:
     if not job.only:
         check_output(job.output, job.work, overwrite=job.overwrite)
         signals = SignalTrainer(recipe, job.data, origin, _QUICK_PICTURES if job.quick else None)
-        head_file = recipe.signals and recipe.signals.head_model
+        head_file = recipe.shape_model.head_model or (recipe.signals and recipe.signals.head_model)
         head_model = read_blendshapes(job.data / head_file) if head_file else None
     job.work.mkdir(parents=True, exist_ok=True)
     split = load_data(recipe, job.data, job.work, _QUICK_PICTURES if job.quick else None)

@@ -97,7 +97,7 @@ class PatchDetectors:
     features: Literal["sift", "hog", "dbm"] = "dbm"
     classifier: Literal["logistic", "network"] = "network"
     layers: tuple[int, ...] = (1000, 1000, 800)  # the Gaussian-binary RBM's, and the DBM's
-    steps: int = 3000
+    steps: int = 8000
 
 
 @dataclass(frozen=True)
@@ -105,9 +105,12 @@ class ShapeModel:
     """The three-way RBM. Without h1 it is a conditional RBM, and without h2 the three-way part."""
 
     x: Literal["gaussian", "binary", "none"] = "gaussian"
+    y: int = 128
     h1: Count = 32
-    factors: Count = 32
+    factors: Count = 64
     h2: Count = 96
+    # Gives every face its frontal shape, and makes more pairs. By default, that of the signals.
+    head_model: str | None = None
 
 
 @dataclass(frozen=True)
@@ -193,7 +196,7 @@ def quickened(recipe: Recipe) -> Recipe:
         teacher=recipe.teacher and brief(recipe.teacher),
         finish=recipe.finish and brief(recipe.finish),
         hog_cascade=cascade and replace(cascade, cells=cascade.cells[:3], views=4),
-        patch_detectors=patches and replace(patches, layers=(32,) * len(patches.layers), steps=50),
+        patch_detectors=patches and replace(patches, layers=(48,) * len(patches.layers), steps=500),
         signals=recipe.signals
         and replace(
             recipe.signals, gaze_network=brief(recipe.signals.gaze_network), expression_steps=50

@@ -12,10 +12,12 @@ from face_landmarks_ros.core.geometry import regions
 from face_landmarks_ros.training.recipe import read_recipe
 
 MULTI_POSE = ROOT / "config/recipes/multi_pose.yaml"
-RECIPES = sorted(set((ROOT / "config/recipes").glob("*.yaml")) - {MULTI_POSE})
-VARIANTS = [
-    ("wu_ji", "patch_detectors={features: sift, classifier: logistic}", "shape_model.h2=0"),
-    ("wu_ji", "patch_detectors={features: hog, classifier: logistic}", "shape_model={h1: 0}"),
+WU_JI = ROOT / "config/recipes/wu_ji.yaml"
+RECIPES = sorted(set((ROOT / "config/recipes").glob("*.yaml")) - {MULTI_POSE, WU_JI})
+WU_JI_VARIANTS = [
+    (),
+    ("patch_detectors={features: sift, classifier: logistic}", "shape_model.h2=0"),
+    ("patch_detectors={features: hog, classifier: logistic}", "shape_model={x: binary, h1: 0}"),
 ]
 
 
@@ -28,6 +30,8 @@ def lay_out(recipe, labelled, backbone, data):
         shutil.copy(labelled / "boxes.txt", data / each.boxes)
     for each in recipe.backgrounds:
         shutil.copytree(labelled / "backgrounds", data / each)
+    if recipe.shape_model.head_model:
+        shutil.copy(labelled / "head_model.npz", data / recipe.shape_model.head_model)
     if recipe.teacher:
         shutil.copytree(backbone, data / recipe.teacher.backbone)
 
@@ -56,7 +60,7 @@ def test_the_multi_pose_recipe_fits_far_better_than_its_starts(
     assert all(np.isfinite(each.points).all() for faces in followed for each in faces)
 
 
-@pytest.mark.parametrize("choice", [(path.stem,) for path in RECIPES] + VARIANTS, ids=" ".join)
+@pytest.mark.parametrize("choice", [(path.stem,) for path in RECIPES], ids=" ".join)
 def test_a_recipe_trains_quickly_and_runs(
     run, labelled, backbone, tmp_path, landmarker, astronaut, choice
 ):
@@ -71,6 +75,27 @@ def test_a_recipe_trains_quickly_and_runs(
     truth = as_xy(astronaut.place(shape_of(landmarker.detect(astronaut.image)[0]), *placement))
     (face,) = Landmarker(model=model).fit(image, [np.r_[truth.min(0), truth.max(0)]])
     assert apart(face.points, truth) < 12
+    assert 0.15 < face.pose.position[2] < 0.6
+    tracker = Tracker(model=model, min_score=0, max_faces=1)
+    followed = [tracker.update(image, number / 10) for number in range(3)]
+    assert all(np.isfinite(each.points).all() for faces in followed for each in faces)
+
+
+@pytest.mark.parametrize("changes", WU_JI_VARIANTS, ids=" ".join)
+def test_wu_and_jis_recipe_fits_a_face_that_the_mean_shape_misses(
+    run, labelled, backbone, tmp_path, landmarker, astronaut, changes
+):
+    lay_out(read_recipe(WU_JI), labelled, backbone, tmp_path)
+    options, model = [part for change in changes for part in ("--set", change)], tmp_path / "model"
+    assert run("train", WU_JI, "--data", tmp_path, "--output", model, "--quick", *options)[0] == 0
+
+    placement = (150 + 110j, 100, 12)
+    image = scene((astronaut, *placement), size=(320, 240))
+    truth = as_xy(astronaut.place(shape_of(landmarker.detect(astronaut.image)[0]), *placement))
+    box, fitted = np.r_[truth.min(0), truth.max(0)] + 5, Landmarker(model=model)
+    unfitted = regions.to_image(fitted.models.cascade.starts.shapes[0], regions.box_rois(box))
+    (face,) = fitted.fit(image, [box])
+    assert apart(face.points, truth) < 2 < apart(as_xy(unfitted), truth) / 4
     assert 0.15 < face.pose.position[2] < 0.6
     tracker = Tracker(model=model, min_score=0, max_faces=1)
     followed = [tracker.update(image, number / 10) for number in range(3)]

@@ -65,13 +65,14 @@ def learn_arrays(
     def error(shapes: Array) -> float:
         return round(100 * float(np.average(aligned.errors(shapes), weights=aligned.weight)), 3)
 
-    shares = _CASCADES_SHARES[: None if cascade.stages else 1]
+    regresses = not recipe.patch_detectors  # whose one stage only finds a start
+    shares = _CASCADES_SHARES[: None if regresses else 1]
     share = min(shares, key=lambda each: error(aligned.measurement(each).shapes))
     plan, measurement = replace(plan, cascades_share=share), aligned.measurement(share)
     pairs = shape_pairs(training.photos, head_model, reference, augment)
     refiner = learn_refiner(training.photos, pairs, aligned, share, reference, augment, recipe)
     embedder = learn_embedder(training.photos, cascade, augment)
-    head = learn_head(training.photos, cascade, augment)
+    head = learn_head(training.photos, cascade, augment, on_fits=regresses)
     models = Models(
         plan=plan,
         detector=detector,

@@ -35,7 +35,9 @@ def frontal_points(photo: Photo) -> Array | None:
     return scaled * EYE_DISTANCE
 
 
-def learn_head(photos: list[Photo], cascade: Cascade, augment: Augmenter) -> HeadModel:
+def learn_head(
+    photos: list[Photo], cascade: Cascade, augment: Augmenter, *, on_fits: bool
+) -> HeadModel:
     """Learn from the photos' own 3D points and angles, or else from a generic head."""
     if heads := [points for photo in photos if (points := frontal_points(photo)) is not None]:
         head = np.median(heads, axis=0)
@@ -49,7 +51,7 @@ def learn_head(photos: list[Photo], cascade: Cascade, augment: Augmenter) -> Hea
     for index in augment.rng.permutation(2 * len(photos))[:_MAX_VIEWS]:
         photo = photos[index // 2]
         shape = photo.shape[None]
-        if cascade.stages:  # its own fits have the errors that the regression must stand
+        if on_fits:  # the cascade's own fits have the errors that the regression must stand
             rois = augment.jittered(regions.aligned_rois(photo.shape, reference), STEADY)[None]
             maps = cascade.maps(cascade.crops(photo.image, rois))
             shape = regions.to_image(cascade.regress_frontal(maps), rois)

@@ -22,7 +22,7 @@ from face_landmarks_ros.training.estimators.trials import Trials
 from face_landmarks_ros.training.papers.coded_shapes import learn_coded_refiner
 from face_landmarks_ros.training.recipe import Recipe
 
-_X, _Y = 32, 128
+_X = 32
 # Detail is kept up to the first of these axes, and half of it at the second.
 _DETAILS, _HALF_KEPT = 80, 50
 _TRUSTS = (0.5, 1.0, 1.4, 2.0, 2.8)
@@ -62,7 +62,7 @@ def learn_refiner(
     bias = as_flat(own).mean(0) - mean
     mean = mean + bias - axes @ (bias @ axes)
     x = (as_flat(shapes) - mean) @ axes / spreads
-    y = frontal_codes(pairs.frontal, _Y)
+    y = frontal_codes(pairs.frontal, recipe.shape_model.y)
     rbm = Rbm(
         **random_top(rng, _X, y.shape[1], recipe.shape_model), precision=np.ones(_X, np.float32)
     )

@@ -43,7 +43,7 @@ _UNLABELLED, _UNLABELLED_IN_FINISH, _UNLABELLED_FOR_TEACHER = 0.14, 0.09, 0.05
 _FINISH_FROM = 0.8
 _FAVOURED = 3
 _MULTI_POSE_PLAN = replace(DEFAULT_PLAN, realigns=np.array(False))
-_WU_JI_PLAN = Plan(np.array(True), np.array(10), np.array(0))
+_WU_JI_PLAN = Plan(np.array(True), np.array(3), np.array(0))
 
 
 @dataclass
@@ -188,6 +188,7 @@ class Networks:
             lambda: learn_patches.fit_responses(net.features, self.split, settings, seed),
         )
         starts = Starts(self.split.reference, self._poses()[:1], np.zeros(1))
+        learn_patches.fit_start_search(net, self.split, starts.shapes[0], seed)
         crops = self._crops(patch_net.CROP_SIZE)
         return PointNetworks(
             net, starts, _WU_JI_PLAN, crops, quantisable=settings.features == "dbm"

@@ -13,13 +13,21 @@ from face_landmarks_ros.core.geometry import markup, regions
 from face_landmarks_ros.core.geometry.pixels import to_crop_pixels
 from face_landmarks_ros.training.data.augment import Augmenter, Jitter
 from face_landmarks_ros.training.data.dataset import Split
+from face_landmarks_ros.training.data.shapes import with_mirrors
 from face_landmarks_ros.training.papers.patch_dbm import Layer, learn_dbm
-from face_landmarks_ros.training.papers.patch_net import CROP_SIZE, PATCH, DbmFeatures, Responses
+from face_landmarks_ros.training.papers.patch_net import (
+    CROP_SIZE,
+    PATCH,
+    DbmFeatures,
+    PatchNet,
+    Responses,
+    StartSearch,
+)
 from face_landmarks_ros.training.recipe import PatchDetectors
 
 _VIEWS, _MAX_VIEWS = 4, 7000  # of each photo, and in all
 _BATCH = 256
-_LEVEL = Jitter(0.03, 0.06, 9.0)
+_LEVEL, _BOXED = Jitter(0.03, 0.06, 9.0), Jitter(0.09, 0.09, 14.0)
 # Negatives lie between these shares of the pupil distance from their point; no search goes further.
 _NEGATIVE = (0.25, 0.7)
 _PRETRAINING_PATCHES, _PRETRAINING_SHARE = 60_000, 0.08  # each layer's share of the steps
@@ -55,6 +63,18 @@ def fit_responses(net: Responses, split: Split, settings: PatchDetectors, seed: 
         weight = layer.weight @ whiten if centre is mean else layer.weight
         bias = layer.bias - weight @ centre
         convolution.load_state_dict({"weight": weight.view_as(convolution.weight), "bias": bias})
+
+
+def fit_start_search(net: PatchNet, split: Split, start: Array, seed: int) -> None:
+    """Draw its candidates: the training shapes, as a detector's ROIs would hold them."""
+    search, augment = net.stages[0], Augmenter(np.random.default_rng(seed), [])
+    assert isinstance(search, StartSearch)
+    shapes = with_mirrors(np.array([photo.shape for photo in split.training.photos]))
+    shapes = augment.rng.choice(shapes, search.moves.shape[1])
+    rois = [augment.jittered(roi, _BOXED) for roi in regions.aligned_rois(shapes, split.reference)]
+    search.moves[:] = torch.from_numpy(
+        as_xy(regions.to_roi(shapes, np.array(rois)) - start)
+    ).transpose(0, 1)
 
 
 def _half_whitening(rows: Tensor) -> Tensor:

@@ -14,7 +14,13 @@ from face_landmarks_ros.training.recipe import PatchDetectors
 CROP_SIZE, PATCH = 289, 25
 _STRIDE = 4
 # In strides: how far from a point its responses are read, and the spread of their weights.
-_SEARCHED, _SPREAD = 11, 4.0
+_SEARCHED, _SPREAD = 8, 2.5
+_CANDIDATES = 1500
+# Each step of the search for a start: the share of each candidate's move that it tries, and the
+# strides over which it blurs the responses.
+_STEPS = ((1.0, 5), (0.5, 3), (0.3, 3), (0.15, 3))
+_UNSEEN = 0.02  # the least that a point's response counts, so that a hidden one vetoes nothing
+_TEMPERATURE = 3.5
 
 
 class Histograms(nn.Module):
@@ -86,17 +92,48 @@ class Responses(nn.Module):
         return (self.classifier(self.descriptor(self.descriptor.prepare(crops))),)
 
 
+def _read(maps: Tensor, places: Tensor) -> Tensor:
+    """Each point's own map at its ``(n, 68, k, 2)`` places in the ROI."""
+    side, count = maps.shape[-1], places.shape[2]
+    grid = places.reshape(-1, 1, count, 2) * (CROP_SIZE / _STRIDE / side)
+    own = maps.reshape(-1, 1, side, side)
+    values = functional.grid_sample(own, grid, padding_mode="border", align_corners=False)
+    return values.reshape(-1, POINTS, count)
+
+
+class StartSearch(nn.Module):
+    """Moves the mean shape to the pose, place and size that the responses of all points favour.
+
+    A search round each point of the mean shape would not reach those of a turned head.
+    """
+
+    moves: Tensor  # (68, candidates, 2): from the mean shape to training shapes in inexact ROIs
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("moves", torch.zeros(POINTS, _CANDIDATES, 2), persistent=False)
+
+    def forward(self, maps: Tensor, shapes: Tensor) -> Tensor:
+        chances, flat = maps.sigmoid(), self.moves.transpose(0, 1).flatten(1)
+        blurred = {
+            side: (functional.avg_pool2d(chances, side, 1, side // 2) + _UNSEEN).log()
+            for side in dict.fromkeys(side for _, side in _STEPS)
+        }
+        for share, side in _STEPS:
+            scores = _read(blurred[side], shapes[:, :, None] + share * self.moves).sum(1)
+            move = (scores / _TEMPERATURE).softmax(1) @ flat
+            shapes = shapes + share * move.reshape(-1, POINTS, 2)
+        return shapes
+
+
 class PeakSearch(nn.Module):
     """Measures each point as the weighted middle of its responses near where it is."""
 
     def forward(self, maps: Tensor, shapes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        side, step = maps.shape[-1], 2 * _STRIDE / CROP_SIZE
+        step = 2 * _STRIDE / CROP_SIZE
         steps = [step * index for index in range(-_SEARCHED, _SEARCHED + 1)]
         offsets = torch.tensor(list(itertools.product(steps, steps)))
-        places = (shapes.reshape(-1, 1, 1, 2) + offsets) * (CROP_SIZE / _STRIDE / side)
-        own = maps.reshape(-1, 1, side, side)
-        logits = functional.grid_sample(own, places, padding_mode="border", align_corners=False)
-        logits = logits.reshape(-1, POINTS, len(offsets))
+        logits = _read(maps, shapes[:, :, None] + offsets)
         weights = (logits - (offsets / (step * _SPREAD)).square().sum(1) / 2).softmax(-1)
         moves = weights @ offsets
 
@@ -110,10 +147,10 @@ class PeakSearch(nn.Module):
 
 
 class PatchNet(nn.Module):
-    """The responses and the search in them. There is no cascade."""
+    """The responses and the searches in them. The one for a start takes the cascade's place."""
 
     def __init__(self, settings: PatchDetectors) -> None:
         super().__init__()
         self.features = Responses(settings)
-        self.stages = nn.ModuleList()
+        self.stages = nn.ModuleList([StartSearch()])
         self.local = PeakSearch()
