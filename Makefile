@@ -6,9 +6,13 @@
 # the default if there is one. Otherwise ROS 2 comes from PyPI: ROS=kilted, or ROS=jazzy.
 
 SHELL := /bin/bash
-PYTHON ?= python3
-ROS ?= $(shell $(PYTHON) -c 'import rclpy' 2>/dev/null && echo system || echo kilted)
+# A system's ROS is built for the system's Python, and Jazzy's NumPy for none after 3.12.
+PYTHON_system := PYENV_VERSION=system python3
+PYTHON_jazzy := PYENV_VERSION=3.12 python3.12
+PYTHON_kilted := python$(file < .python-version)
+ROS ?= $(shell $(or $(PYTHON),$(PYTHON_system)) -c 'import rclpy' 2>/dev/null && echo system || echo kilted)
 ROS := $(ROS)
+PYTHON ?= $(PYTHON_$(ROS))
 FRAMES ?= 100000
 ENV := .venvs/$(ROS)
 PIP := $(ENV)/bin/pip install --quiet

@@ -11,7 +11,7 @@ setup(
     version="0.3.0",
     description="68 facial landmarks, with confidence and head pose, from a robot's camera",
     license="Apache-2.0",
-    python_requires=">=3.10",
+    python_requires=">=3.12",  # ROS 2 Jazzy's
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
     package_data={NAME: ["py.typed", "models/*", "ros/inputs/*.xml"]},
     data_files=[

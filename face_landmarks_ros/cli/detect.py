@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
 from face_landmarks_ros.cli.options import Problems, add_settings, chosen_settings
 from face_landmarks_ros.cli.writers import Csv, JsonLines, write_pts
@@ -22,7 +21,6 @@ from face_landmarks_ros.media.drawing import draw_faces
 from face_landmarks_ros.media.files import MEDIA_SUFFIXES, find_files, read_image, write_image
 from face_landmarks_ros.media.video import Moment, Video, VideoWriter, is_video
 
-_Item = TypeVar("_Item")
 _DRAWN = ".landmarks"
 _ROS_2_SUFFIXES = frozenset({".mcap", ".db3", ".zstd"})
 _BAG_SUFFIXES = _ROS_2_SUFFIXES | {".bag"}
@@ -73,7 +71,7 @@ def _whole(path: Path) -> Path:
     return path.parent if in_bag else path
 
 
-def _with_progress(items: Iterable[_Item], unit: str, total: int) -> Iterable[_Item]:
+def _with_progress[Item](items: Iterable[Item], unit: str, total: int) -> Iterable[Item]:
     """Shows a bar on a terminal, unless the results scroll by on it."""
     if total == 1 or sys.stdout.isatty() or not sys.stderr.isatty():
         return items

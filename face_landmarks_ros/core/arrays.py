@@ -5,12 +5,12 @@ Users see points as ``(..., 2)`` arrays of x, y. Inside, a point is the complex 
 (0, 0) is the centre of the top-left pixel, and y grows downwards.
 """
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Array: TypeAlias = NDArray[Any]
+type Array = NDArray[Any]
 
 _HALF = np.array(0.5, np.float32)  # a Python number would be converted in every operation
 

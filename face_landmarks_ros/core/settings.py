@@ -4,12 +4,10 @@ import dataclasses
 import numbers
 import os
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from face_landmarks_ros.core.errors import InputError
 
-_Value = TypeVar("_Value")
-_Settings = TypeVar("_Settings", bound="Checked")
 _ACCEPTED: dict[type, Any] = {
     bool: bool,
     int: numbers.Integral,
@@ -18,14 +16,14 @@ _ACCEPTED: dict[type, Any] = {
 }
 
 
-def setting(
-    default: _Value,
+def setting[Value](
+    default: Value,
     text: str,
     *,
     limits: tuple[float, float] | None = None,
-    choices: tuple[_Value, ...] = (),
+    choices: tuple[Value, ...] = (),
     live: bool = True,
-) -> _Value:
+) -> Value:
     """Declare a setting. ``live`` says whether a running node can change it."""
     facts = {"text": text, "limits": limits, "choices": choices, "live": live}
     return dataclasses.field(default=default, metadata=facts)
@@ -50,7 +48,7 @@ class Checked:
             object.__setattr__(self, field.name, kind(value))
 
 
-def changed(settings: _Settings, changes: dict[str, Any]) -> _Settings:
+def changed[Kind: Checked](settings: Kind, changes: dict[str, Any]) -> Kind:
     """A copy with some values replaced."""
     names = [field.name for field in dataclasses.fields(settings)]
     for name in changes.keys() - names:

@@ -4,15 +4,13 @@ import os
 from collections import defaultdict
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
-from typing import TypeVar
 
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.labels.label import Label, OnError
 from face_landmarks_ros.labels.pictures import plain_name, split_face
 from face_landmarks_ros.media.files import IMAGE_SUFFIXES, find_files
 
-_Value = TypeVar("_Value")
-Row = tuple[str, str, _Value]  # where it stands, the name that it gives, and its content
+type Row[Value] = tuple[str, str, Value]  # where it stands, the name that it gives, and its content
 
 
 class FaceNames:
@@ -25,7 +23,7 @@ class FaceNames:
         self._labels, self._folder, self._shared = labels, folder, shared
         self._index = _Index([(each.picture, each.face) for each in labels], folder)
 
-    def match(self, rows: list[Row[_Value]], on_error: OnError) -> dict[int, _Value]:
+    def match[Value](self, rows: list[Row[Value]], on_error: OnError) -> dict[int, Value]:
         """The rows' contents by the index of their labels. A doubtful row goes to ``on_error``."""
         claims = defaultdict(list)
         for where, name, value in rows:

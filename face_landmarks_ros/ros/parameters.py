@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from rcl_interfaces.msg import (
     FloatingPointRange,
@@ -17,16 +17,14 @@ from rclpy.parameter import Parameter
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.core.settings import Checked, changed
 
-_Settings = TypeVar("_Settings", bound=Checked)
 
-
-class Parameters(Generic[_Settings]):
+class Parameters[Settings: Checked]:
     """Declares a parameter for each setting, and keeps ``current`` up to date.
 
     Settings that are not live can change only while ``idle()`` is true.
     """
 
-    def __init__(self, node: Node, defaults: _Settings, idle: Callable[[], bool]) -> None:
+    def __init__(self, node: Node, defaults: Settings, idle: Callable[[], bool]) -> None:
         self.current = defaults
         self._idle = idle
         self._fields = {field.name: field for field in dataclasses.fields(defaults)}

@@ -6,7 +6,7 @@ import typing
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 import yaml
 
@@ -14,7 +14,6 @@ from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.media.files import read_text
 
 Count = Annotated[int, "may be zero"]
-_Schedule = TypeVar("_Schedule", bound="Schedule")
 
 
 @dataclass(frozen=True)
@@ -185,7 +184,7 @@ def parse_recipe(content: object, where: str) -> Recipe:
 def quickened(recipe: Recipe) -> Recipe:
     """A recipe of the same kind that takes seconds, to try the data and the installation."""
 
-    def brief(schedule: _Schedule) -> _Schedule:
+    def brief[Kind: Schedule](schedule: Kind) -> Kind:
         return replace(schedule, steps=min(schedule.steps, 20), batch=8, echoes=1)
 
     cascade, patches = recipe.hog_cascade, recipe.patch_detectors

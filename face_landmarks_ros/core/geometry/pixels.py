@@ -1,7 +1,7 @@
 """Checking a caller's image, and cutting grey crops out of it."""
 
 import math
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -27,7 +27,7 @@ class Unconverted(NamedTuple):
 
 
 # An array is grey, BGR or BGRA.
-Image: TypeAlias = Array | Unconverted
+type Image = Array | Unconverted
 
 
 def checked_image(image: object) -> Image:

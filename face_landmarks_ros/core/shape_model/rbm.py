@@ -12,15 +12,13 @@ Here m and A are the measured shape and the shape basis, both whitened point by 
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from face_landmarks_ros.core.arrays import Array, sigmoid
 from face_landmarks_ros.core.geometry.markup import POINTS
-
-_Evidence = TypeVar("_Evidence")
 
 
 class State(NamedTuple):
@@ -33,7 +31,7 @@ class State(NamedTuple):
 
 
 @dataclass(frozen=True)
-class ThreeWay(ABC, Generic[_Evidence]):
+class ThreeWay[Evidence](ABC):
     """The top two layers: the parameters, named as in the paper, and their conditionals."""
 
     wx: Array
@@ -46,7 +44,7 @@ class ThreeWay(ABC, Generic[_Evidence]):
     b2: Array
 
     @abstractmethod
-    def sample_x(self, top_down: Array, evidence: _Evidence, noise: Array) -> tuple[Array, Array]:
+    def sample_x(self, top_down: Array, evidence: Evidence, noise: Array) -> tuple[Array, Array]:
         """A sample of x given all else, and what to average over the chains for x's mean."""
 
     @abstractmethod
@@ -80,7 +78,7 @@ class ThreeWay(ABC, Generic[_Evidence]):
             *(rng.logistic(size=(*leading, size)).astype(np.float32) for size in sizes),
         )
 
-    def sweep(self, state: State, evidence: _Evidence, noise: State) -> tuple[State, Array]:
+    def sweep(self, state: State, evidence: Evidence, noise: State) -> tuple[State, Array]:
         """One Gibbs sweep of algorithm 2: x, then y, then h1 and h2. See ``sample_x``."""
         x, mean = self.sample_x(self.top_down(state.y, state.h1, state.h2), evidence, noise.x)
         y = (self.y_logits(x, state.h1) > noise.y).astype(np.float32)

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -22,9 +21,6 @@ from face_landmarks_ros.media.files import MEDIA_SUFFIXES, find_files, read_imag
 from face_landmarks_ros.training.data.shapes import complete_shapes
 from face_landmarks_ros.training.data.store import Store
 from face_landmarks_ros.training.recipe import Recipe
-
-_Item = TypeVar("_Item")
-_Loaded = TypeVar("_Loaded", "Photo", "Portrait", "Scene")
 
 # Larger pictures are cut to their face's surroundings and scaled down, as no network needs more.
 _LARGEST_PHOTO = 400
@@ -95,9 +91,9 @@ def load_data(recipe: Recipe, root: Path, work: Path, most: int | None = None) -
     problems: list[InputError] = []
     store = Store(work)
 
-    def each(
-        load: Callable[[_Item], _Loaded], source: Callable[[], Iterable[_Item]]
-    ) -> list[_Loaded]:
+    def each[Item, Loaded: (Photo, Portrait, Scene)](
+        load: Callable[[Item], Loaded], source: Callable[[], Iterable[Item]]
+    ) -> list[Loaded]:
         loaded = []
         try:
             for item in itertools.islice(source(), most):
@@ -151,7 +147,7 @@ def person_of(name: str) -> str:
     return "-".join(numbers) or name
 
 
-def _split(items: list[_Item], keys: list[str], share: float) -> tuple[list[_Item], list[_Item]]:
+def _split[Item](items: list[Item], keys: list[str], share: float) -> tuple[list[Item], list[Item]]:
     distinct = sorted(set(keys), key=lambda key: (zlib.crc32(key.encode(errors="replace")), key))
     held = set(distinct[: max(1, round(share * len(distinct)))])
     return (

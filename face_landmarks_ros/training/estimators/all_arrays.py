@@ -33,7 +33,7 @@ from face_landmarks_ros.training.estimators.reidentification import learn_embedd
 from face_landmarks_ros.training.estimators.shape_pairs import shape_pairs
 from face_landmarks_ros.training.recipe import Recipe
 
-_CASCADES_SHARES = np.array([0, 0.2, 0.35, 0.5], np.float32)
+_CASCADES_SHARES = [np.array(each, np.float32) for each in (0, 0.2, 0.35, 0.5)]
 
 
 def learn_arrays(

@@ -6,7 +6,6 @@ neighbouring pixels is read as the channels of one cell.
 
 import copy
 import itertools
-from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -16,11 +15,10 @@ from torch.nn.utils import fuse_conv_bn_eval
 from face_landmarks_ros.training.networks.detector_net import DetectorNet
 from face_landmarks_ros.training.networks.landmark_net import FeatureMap
 
-_Net = TypeVar("_Net", FeatureMap, DetectorNet)
 _BLOCK = 4
 
 
-def with_packed_stem(net: _Net) -> _Net:
+def with_packed_stem[Net: (FeatureMap, DetectorNet)](net: Net) -> Net:
     """A copy that computes the same."""
     net = copy.deepcopy(net).eval()
     if isinstance(net, FeatureMap) and not net.stem:

@@ -4,7 +4,7 @@ import io
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -19,7 +19,6 @@ from face_landmarks_ros.training.networks.landmark_net import LandmarkNet, stude
 from face_landmarks_ros.training.networks.unfolding import unfold, with_visibility
 from face_landmarks_ros.training.recipe import Design
 
-_Net = TypeVar("_Net", LandmarkNet, DetectorNet)
 # That of releases 0.1 and 0.2, whose manifests name none.
 _FIRST_DESIGN = Design(96, 16, depths=(1, 1, 2), stage_width=192)
 
@@ -49,7 +48,9 @@ class Origin(NamedTuple):
         """Whether its landmark network was taught which points are visible."""
         return "visibility" in Graph(self.files["local.onnx"]).outputs
 
-    def _loaded(self, name: str, nets: list[_Net], examples: Callable[[_Net], Tensor]) -> _Net:
+    def _loaded[Net: (LandmarkNet, DetectorNet)](
+        self, name: str, nets: list[Net], examples: Callable[[Net], Tensor]
+    ) -> Net:
         for net in nets:
             with suppress(KeyError, RuntimeError):
                 if WEIGHTS not in self.files:

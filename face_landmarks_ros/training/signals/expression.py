@@ -86,7 +86,7 @@ def learn_expression(
 
     smiles, openings = regression(shapes)[:, SMILES], markup.eye_openings(shapes)
     slope, unsmiling = np.polyfit(smiles.ravel(), openings.ravel(), 1)
-    narrowing = np.clip(-slope / unsmiling, 0, 0.5)
+    narrowing = np.array(np.clip(-slope / unsmiling, 0, 0.5))
     openings = markup.eye_openings(fitted) / (1 - narrowing * regression(fitted)[:, SMILES])
     # Shut eyes are few, and fitted too well where the networks have learned them. So the
     # threshold comes from the open ones.
