@@ -15,6 +15,7 @@ PROPER, _FAILED, _WORST = 0.06, 0.1, 0.4
 _SHAPE_WEIGHTS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
 # A false face misleads a robot more than a missed one, which the next frame may bring.
 _FALSE_FACE_WEIGHT = 2.0
+_PENALTY = 10  # it divides the weights, as scikit-learn's versions name it differently
 
 
 def learn_ranker(
@@ -64,5 +65,5 @@ def learn_ranker(
 def logistic(inputs: Array, outcomes: Array, weights: Array) -> LogisticRegression:
     """A logistic regression. One average row of each outcome keeps it defined on little data."""
     inputs = np.concatenate([inputs, np.tile(inputs.sum(0) / max(len(inputs), 1), (2, 1))])
-    model = LogisticRegression(C=0.1, solver="newton-cholesky")
-    return model.fit(inputs.astype(float), np.r_[outcomes, False, True], np.r_[weights, 1, 1])
+    model, weights = LogisticRegression(solver="newton-cholesky"), np.r_[weights, 1, 1] / _PENALTY
+    return model.fit(inputs.astype(float), np.r_[outcomes, False, True], weights)

@@ -115,7 +115,7 @@ def learn_eye_contact(gazes: Array, heads: Array) -> EyeContact:
     def curve(angles: Array, weights: Array) -> ContactCurve:
         centre = np.average(angles, 0, at_lens)
         distances = np.tile(np.linalg.norm(angles - centre, axis=1), 2)[:, None]
-        fitted = LogisticRegression(C=10).fit(distances, np.repeat([1, 0], len(angles)), weights)
+        fitted = LogisticRegression().fit(distances, np.repeat([1, 0], len(angles)), 10 * weights)
         return ContactCurve(centre, fitted.intercept_[0], fitted.coef_[0, 0])
 
     return EyeContact(curve(gazes, np.r_[at_lens, away]), curve(heads, ordinary))
