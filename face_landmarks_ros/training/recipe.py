@@ -138,6 +138,8 @@ class Recipe:
     patch_detectors: PatchDetectors | None = None
     design: Design = Design()
     teacher: Teacher | None = None
+    # The share that the teacher's reading of each altered view has in that view's labels.
+    distilled: float = 0.0
     # Takes the place of the last fifth of the landmarks' steps, and favours the first labellers.
     finish: Schedule | None = None
     shape_model: ShapeModel = ShapeModel()

@@ -14,6 +14,7 @@ from torch.utils.data import DataLoader
 from face_landmarks_ros.training.recipe import Schedule
 
 MakeBatch = Callable[[np.random.Generator, int], Any]
+Relabel = Callable[[Any], Any] | None  # what is done to a new batch on the device
 
 _MAX_WORKERS = 16
 _WORTH_A_WORKER = 500  # steps
@@ -21,7 +22,12 @@ _LAG = 40  # new batches between two uses of one
 
 
 def echoed_batches(
-    make: MakeBatch, steps: range, schedule: Schedule, seed: int, device: torch.device
+    make: MakeBatch,
+    steps: range,
+    schedule: Schedule,
+    seed: int,
+    device: torch.device,
+    relabel: Relabel = None,
 ) -> Iterator[Any]:
     """Each step's batch, which depends on the seed and the step alone.
 
@@ -48,7 +54,10 @@ def echoed_batches(
         pin_memory=device.type == "cuda",
         multiprocessing_context="fork" if workers else None,
     )
-    new = (batch._make(each.to(device, non_blocking=True) for each in batch) for batch in loader)
+    new: Iterator[Any] = (
+        batch._make(each.to(device, non_blocking=True) for each in batch) for batch in loader
+    )
+    new = map(relabel, new) if relabel else new
     recent = deque((next(new) for _ in range(back)), back + 1)
     for step in steps:
         if step == steps[0] or step % echoes == 0:

@@ -6,12 +6,14 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 from tqdm import tqdm
 
 from face_landmarks_ros.core.arrays import Array, as_complex, as_xy
 from face_landmarks_ros.core.geometry import markup, regions
 from face_landmarks_ros.core.geometry.pixels import crop
 from face_landmarks_ros.training.data.dataset import Photo, Portrait
+from face_landmarks_ros.training.networks.landmark_batches import Batch
 from face_landmarks_ros.training.networks.landmark_net import LandmarkNet, precision
 
 _AT_ONCE = 64
@@ -29,42 +31,54 @@ class Labels(NamedTuple):
     visible: Tensor  # (n, 68) from 0 to 1
 
 
-class Labeller(NamedTuple):
-    """A network, and how it is run."""
+class Labeller:
+    """A network, ready to run on a device from the frontal ``start``."""
 
-    net: LandmarkNet
-    reference: Array
-    start: Array  # the frontal one
-    device: torch.device
-    bfloat16: bool
+    def __init__(
+        self, net: LandmarkNet, reference: Array, start: Array, device: torch.device, bfloat16: bool
+    ) -> None:
+        self.net = net.to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+        self.reference, self.device, self.bfloat16 = reference, device, bfloat16
+        self._start = torch.from_numpy(as_xy(start)).to(device)
 
     def label(self, portraits: Sequence[Portrait]) -> Labels:
         """Fit each portrait in its own ROI, and then in the aligned ROI of that fit."""
-        self.net.to(self.device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
         parts = []
         for first in tqdm(range(0, len(portraits), _AT_ONCE), "unlabelled faces", mininterval=5):
             some = portraits[first : first + _AT_ONCE]
             images = [each.image for each in some]
             rough = self.fit(images, np.array([each.roi for each in some])).shapes.numpy()
             parts.append(self.fit(images, regions.aligned_rois(rough, self.reference)))
-        self.net.cpu()
         return Labels(*map(torch.cat, zip(*parts, strict=True)))
 
-    @torch.no_grad()
     def fit(self, images: list[Array], rois: Array) -> Labels:
         """One pass of the network over an ROI of each image."""
-        net, pairs = self.net, zip(images, rois, strict=True)
-        crops = np.array([crop(image, roi, net.crop_size) for image, roi in pairs])
-        with precision(self.device, bfloat16=self.bfloat16):
-            maps = net.features(torch.from_numpy(crops).to(self.device))
-        shapes = torch.from_numpy(as_xy(np.tile(self.start, (len(rois), 1)))).to(self.device)
-        for stage, features in zip(net.stages, maps, strict=True):
-            shapes = stage(features.float(), shapes)
-        measured, factors, _, visible = net.local(maps[-1].float(), shapes)
-        points = as_complex(((shapes + measured) / 2).cpu().contiguous().numpy())
+        pairs = zip(images, rois, strict=True)
+        crops = np.array([crop(image, roi, self.net.crop_size) for image, roi in pairs])
+        shapes, factors, visible = self._read(torch.from_numpy(crops).to(self.device))
+        points = as_complex(shapes.cpu().contiguous().numpy())
         spreads = (factors[..., 0] * factors[..., 2]).rsqrt().median(1).values
         in_image = torch.from_numpy(regions.to_image(points, rois).astype(np.complex64))
         return Labels(in_image, spreads.cpu(), visible.sigmoid().cpu())
+
+    def distil(self, share: float, batch: Batch) -> Batch:
+        """Move a batch's labels a share of the way to what the network sees in its crops."""
+        crops = functional.interpolate(
+            batch.crops[:, None].float(), self.net.crop_size, mode="bicubic"
+        )
+        shapes = batch.shapes.lerp(self._read(crops[:, 0])[0], share)
+        return batch._replace(shapes=shapes, biases=batch.biases * (1 - share))
+
+    @torch.no_grad()
+    def _read(self, crops: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The shapes in some crops, their precision factors, and logits of being visible."""
+        with precision(self.device, bfloat16=self.bfloat16):
+            maps = self.net.features(crops)
+        shapes = self._start.expand(len(crops), -1, -1)
+        for stage, features in zip(self.net.stages, maps, strict=True):
+            shapes = stage(features.float(), shapes)
+        measured, factors, _, visible = self.net.local(maps[-1].float(), shapes)
+        return (shapes + measured) / 2, factors, visible
 
 
 def model_labelled(portraits: Sequence[Portrait], labels: Labels, *, flags: bool) -> list[Photo]:

@@ -13,7 +13,7 @@ from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.media.files import replacing
 from face_landmarks_ros.training.networks.cuda_graph import Replayed
-from face_landmarks_ros.training.networks.feeding import MakeBatch, echoed_batches
+from face_landmarks_ros.training.networks.feeding import MakeBatch, Relabel, echoed_batches
 from face_landmarks_ros.training.networks.muon import Muon
 from face_landmarks_ros.training.recipe import Recipe, Schedule
 
@@ -40,6 +40,7 @@ def optimise(
     checkpoint: Path,
     device: torch.device,
     until: float = 1.0,
+    relabel: Relabel = None,
 ) -> Array:
     """Minimise ``objective(batch)``, going on from the checkpoint if there is one.
 
@@ -84,7 +85,7 @@ def optimise(
         return loss.detach()
 
     take_step = Replayed(descend) if on_gpu else descend
-    batches = echoed_batches(make_batch, steps, schedule, recipe.seed, device)
+    batches = echoed_batches(make_batch, steps, schedule, recipe.seed, device, relabel)
     saved, losses = time.monotonic(), []
     bar = tqdm(
         batches, checkpoint.stem, schedule.steps, initial=done, mininterval=5, disable=not steps

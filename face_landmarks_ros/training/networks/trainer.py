@@ -23,7 +23,7 @@ from face_landmarks_ros.training.data.shapes import aligned_shapes, starting_sha
 from face_landmarks_ros.training.export.graphs import PointNetworks
 from face_landmarks_ros.training.networks.detector_batches import DetectorBatches
 from face_landmarks_ros.training.networks.detector_net import DetectorLoss, DetectorNet
-from face_landmarks_ros.training.networks.feeding import MakeBatch
+from face_landmarks_ros.training.networks.feeding import MakeBatch, Relabel
 from face_landmarks_ros.training.networks.labelling import Labeller, Labels, model_labelled
 from face_landmarks_ros.training.networks.landmark_batches import LandmarkBatches
 from face_landmarks_ros.training.networks.landmark_loss import LandmarkLoss
@@ -108,7 +108,7 @@ class Networks:
 
         for number in range(1, rounds + 1):
             path = checkpoint.with_name(f"{checkpoint.stem}-mined-{number}.pt")
-            with FileLock(checkpoint.with_suffix(".lock")):  # the landmarks need these rounds too
+            with FileLock(path.with_suffix(".lock")):  # the landmarks need these rounds too
                 if not path.exists():
                     batches, until = DetectorBatches(data, reference), number / _ROUNDS
                     self._optimise(loss, batches, recipe.detector, checkpoint, until)
@@ -129,10 +129,10 @@ class Networks:
         inherited = origin is not None and origin.knows_visibility
         sources = [taught_by.name, detected_by.name]
         portraits = [each for each in data.portraits if each.roi is not None]
+        labeller = Labeller(teacher or net, reference, poses[0], self.device, self.recipe.bfloat16)
+        share = self.recipe.distilled
+        distil = partial(labeller.distil, share) if teacher and share else None
         if portraits and schedule.steps and (teacher or origin):
-            labeller = Labeller(
-                teacher or net, reference, poses[0], self.device, self.recipe.bfloat16
-            )
             path = self._checkpoint("labels", sources, _files(None if teacher else origin))
             labels = Labels(*_kept(path, partial(labeller.label, portraits)))
             flags = inherited or teacher is not None
@@ -140,15 +140,20 @@ class Networks:
                 data, photos=data.photos + model_labelled(portraits, labels, flags=flags)
             )
         weights = [[portrait.weight for portrait in portraits], *self._labels()]
-        settings = schedule, self.recipe.design, sources
+        settings = schedule, self.recipe.design, share, sources
         checkpoint = self._checkpoint("landmarks", settings, weights + _files(origin))
         finish = self.recipe.finish if schedule.steps else None
         loss, batches = self._loss(net, data), self._batches(net, data, _UNLABELLED)
-        self._optimise(loss, batches, schedule, checkpoint, _FINISH_FROM if finish else 1)
+        self._optimise(loss, batches, schedule, checkpoint, _FINISH_FROM if finish else 1, distil)
         if finish:
             batches = self._batches(net, _favouring_first_labellers(data), _UNLABELLED_IN_FINISH)
             self._optimise(
-                loss, batches, finish, self._checkpoint("finish", (finish, checkpoint.name), [])
+                loss,
+                batches,
+                finish,
+                self._checkpoint("finish", (finish, checkpoint.name), []),
+                1,
+                distil,
             )
         crops = self._examples(batches)
         starts, taught = Starts.rolled(reference, poses), inherited or schedule.steps > 0
@@ -164,9 +169,15 @@ class Networks:
         return LandmarkBatches(data, self.split.reference, self._poses(), net.crop_size, unlabelled)
 
     def _optimise(
-        self, loss: nn.Module, batches: MakeBatch, schedule: Schedule, path: Path, until: float = 1
+        self,
+        loss: nn.Module,
+        batches: MakeBatch,
+        schedule: Schedule,
+        path: Path,
+        until: float = 1,
+        relabel: Relabel = None,
     ) -> None:
-        curve = optimise(loss, batches, schedule, self.recipe, path, self.device, until)
+        curve = optimise(loss, batches, schedule, self.recipe, path, self.device, until, relabel)
         self.losses[path.stem.partition("-")[0]] = curve
 
     def _hog_cascade(self, settings: HogCascade) -> PointNetworks:
