@@ -223,6 +223,8 @@ def _fault(recipe: Recipe) -> str | None:
         return "give exactly one of 'landmarks', 'hog_cascade' and 'patch_detectors'"
     if recipe.teacher and not (recipe.landmarks and recipe.unlabelled and recipe.teacher.steps):
         return "a 'teacher' needs steps, 'unlabelled' faces to label, and 'landmarks' to learn them"
+    if recipe.distilled > bool(recipe.teacher):
+        return "'distilled' is a share of at most 1, and needs a 'teacher'"
     if any(each.crop_size % 16 for each in (recipe.design, recipe.teacher) if each):
         return "each crop_size must be a multiple of 16"
     if len(recipe.design.channels) != 3 or len(recipe.design.depths) != 3:

@@ -61,6 +61,18 @@ def test_an_unlabelled_face_gets_the_networks_points(portraits, landmarker, astr
     assert apart(as_xy(photo.shape + 115 + 20j), as_xy(truth)) < 1
 
 
+def test_distilling_moves_a_batchs_labels_towards_the_teachers(labelled, tmp_path, landmarker):
+    folders = {"faces": [{"folder": "faces"}], "backgrounds": ["backgrounds"]}
+    recipe = parse_recipe(folders | {"landmarks": {"steps": 1}, "detector": {"steps": 1}}, "recipe")
+    data, starts = load_data(recipe, labelled, tmp_path).training, landmarker.models.cascade.starts
+    batches = trainer.LandmarkBatches(data, starts.reference, starts.shapes[:3], 96, 1e-9)
+    batch = batches(np.random.default_rng(0), 16)
+    net = read_origin(SHIPPED).landmarks(None)
+    labeller = Labeller(net, starts.reference, starts.shapes[0], CPU, bfloat16=False)
+    moved = labeller.distil(0.25, batch._replace(shapes=batch.shapes + 1)).shapes
+    assert (moved - batch.shapes).median().item() == pytest.approx(0.75, abs=0.005)
+
+
 def test_the_student_learns_from_the_teachers_labels(labelled, backbone, tmp_path, monkeypatch):
     schedules = {name: {"steps": 2, "batch": 4} for name in ("teacher", "landmarks", "detector")}
     folders = {"faces": [{"folder": "faces"}], "unlabelled": [{"folder": "faces"}]}

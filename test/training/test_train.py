@@ -229,7 +229,7 @@ def test_the_finish_replaces_the_last_fifth_and_a_worker_changes_nothing(
     alone = Networks(split, recipe, tmp_path)
     expected = alone.landmarks().net.state_dict()
     assert (alone.losses["landmarks"][-1, 0], alone.losses["finish"][-1, 0]) == (4, 5)
-    monkeypatch.setattr("face_landmarks_ros.training.networks.optimise._WORTH_A_WORKER", 1)
+    monkeypatch.setattr("face_landmarks_ros.training.networks.feeding._WORTH_A_WORKER", 1)
     got = Networks(split, recipe, tmp_path / "worker").landmarks().net.state_dict()
     assert all(torch.equal(got[name], expected[name]) for name in got)
 
@@ -261,11 +261,8 @@ def test_views_of_one_photo_stay_on_one_side_of_the_split():
 def test_the_shipped_models_were_trained_by_the_default_recipe():
     manifest = json.loads((ROOT / "face_landmarks_ros/models/manifest.json").read_text())
     recipe = read_recipe(ROOT / "config/recipes/default.yaml")
-    run = manifest["training"]
-    for network in ("landmarks", "detector"):
-        if not run["recipe"][network]["steps"]:  # kept from an earlier run
-            run["recipe"][network] = run["from"]["recipe"][network]
-    assert parse_recipe(run["recipe"], "the manifest") == recipe
+    assert parse_recipe(manifest["training"]["recipe"], "the manifest") == recipe
+    assert manifest["training"]["from"] is None
 
 
 @pytest.mark.parametrize(
@@ -280,6 +277,7 @@ def test_the_shipped_models_were_trained_by_the_default_recipe():
         ("held_out: 0.25", "hog_cascade: {}", "exactly one of"),
         ("held_out: 0.25", "shape_model: {x: real}", "one of gaussian, binary"),
         ("held_out: 0.25", "teacher: {steps: 5}", "a 'teacher' needs"),
+        ("held_out: 0.25", "distilled: 0.5", "needs a 'teacher'"),
         ("0.25", "[", "not valid YAML"),
     ],
 )
