@@ -105,15 +105,17 @@ def test_the_points_follow_a_known_move(landmarker, astronaut, face, size, roll,
 
 
 @pytest.mark.parametrize("rotation", [90, 180, 270])
-def test_a_turned_camera_gives_points_in_its_own_pixels(astronaut, face, rotation):
-    image, expected = astronaut.image[:400], face.points
+def test_a_turned_camera_gives_points_in_its_own_pixels(landmarker, astronaut, rotation):
+    def found_and_fitted(landmarker, image):
+        (found,) = landmarker.detect(image)
+        return np.r_[found.points, landmarker.fit(image, [found.box])[0].points]
+
+    image = astronaut.image[:400]
+    expected = found_and_fitted(landmarker, image)
     for _ in range(rotation // 90):
         expected = np.c_[expected[:, 1], image.shape[1] - 1 - expected[:, 0]]
         image = np.rot90(image)
-    turned = Landmarker(rotation=rotation)
-    (found,) = turned.detect(image)
-    assert apart(found.points, expected) < 0.5
-    assert apart(turned.fit(image, [found.box])[0].points, expected) < 0.5
+    assert apart(found_and_fitted(Landmarker(rotation=rotation), image), expected) < 0.2
 
 
 def test_a_crowd_is_found_once_each_and_can_be_capped(landmarker, astronaut):

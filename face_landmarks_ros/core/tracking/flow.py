@@ -4,6 +4,7 @@ Flow is always taken from the crop that was fitted, so its errors do not add up.
 by point, so the shape moves only in the ways that faces do.
 """
 
+import math
 from dataclasses import replace
 
 import cv2
@@ -16,7 +17,8 @@ from face_landmarks_ros.core.geometry import markup, regions
 from face_landmarks_ros.core.geometry.pixels import contrast, from_crop_pixels, to_crop_pixels
 from face_landmarks_ros.core.shape_model.refinement import Refiner
 
-_PATCH = (8, 8)  # pixels of the crop
+_SIDE = 96  # the lengths below are in the pixels of a crop of this size
+_PATCH = 8
 _UNTIL = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03)
 _FLOW_VARIANCE = 0.01
 # A point's misfit is its unexplained flow in pixels, plus some for a patch that has changed by the
@@ -54,7 +56,7 @@ class Flow:
             as_xy(before),
             as_xy(guess),
             err=np.zeros((markup.POINTS, 1), np.float32),  # OpenCV leaves lost points' unset
-            winSize=_PATCH,
+            winSize=(math.ceil(_PATCH * size / _SIDE),) * 2,
             maxLevel=0,
             criteria=_UNTIL,
             flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
@@ -63,9 +65,9 @@ class Flow:
         flow = as_complex(places) - before
         explained = as_flat(flow).dot(self._encode).dot(self._decode).view(np.complex64)
         changed = changes[:, 0] * (_CHANGE / (contrast(fit.crop) + 1))
-        misfits = ((np.abs(flow - explained) + changed) ** 2).dot(_BY_PART)
+        misfits = ((np.abs(flow - explained) * (_SIDE / size) + changed) ** 2).dot(_BY_PART)
         # The fit of a magnified face is noisy too, so its flow may be.
-        if misfits.max() * min(1.0, 2 * abs(complex(roi[1])) / size) >= 1:
+        if misfits.max() * min(1.0, 2 * abs(complex(roi[1])) / _SIDE) >= 1:
             return None
         shape = regions.to_image(from_crop_pixels(before + explained, size), roi)
         won = next(each for each in fit.candidates if each.chosen)
