@@ -64,3 +64,4 @@ detector:
   echoes: 4
   learning_rate: 0.002
   weight_decay: 0.04
+faint_finds: 4

@@ -1,5 +1,6 @@
 """Each recipe trains with --quick, and its models run in the library."""
 
+import json
 import shutil
 
 import numpy as np
@@ -60,15 +61,13 @@ def test_the_multi_pose_recipe_fits_far_better_than_its_starts(
     assert all(np.isfinite(each.points).all() for faces in followed for each in faces)
 
 
-@pytest.mark.parametrize("choice", [(path.stem,) for path in RECIPES], ids=" ".join)
+@pytest.mark.parametrize("path", RECIPES, ids=lambda path: path.stem)
 def test_a_recipe_trains_quickly_and_runs(
-    run, labelled, backbone, tmp_path, landmarker, astronaut, choice
+    run, labelled, backbone, tmp_path, landmarker, astronaut, path
 ):
-    path = ROOT / f"config/recipes/{choice[0]}.yaml"
     lay_out(read_recipe(path), labelled, backbone, tmp_path)
-    options = [part for change in choice[1:] for part in ("--set", change)]
     model = tmp_path / "model"
-    assert run("train", path, "--data", tmp_path, "--output", model, "--quick", *options)[0] == 0
+    assert run("train", path, "--data", tmp_path, "--output", model, "--quick")[0] == 0
 
     placement = (150 + 110j, 100)
     image = scene((astronaut, *placement), size=(320, 240))
@@ -96,6 +95,10 @@ def test_wu_and_jis_recipe_fits_a_face_that_the_mean_shape_misses(
     unfitted = regions.to_image(fitted.models.cascade.starts.shapes[0], regions.box_rois(box))
     (face,) = fitted.fit(image, [box])
     assert apart(face.points, truth) < 2 < apart(as_xy(unfitted), truth) / 4
+    rounds = json.loads(
+        run("evaluate", labelled / "faces", "--model", model, "--rounds", "--json")[1]
+    )
+    assert rounds["10% noise"]["round 0"] > 10 > 2 * rounds["10% noise"]["round 3"]
     assert 0.15 < face.pose.position[2] < 0.6
     tracker = Tracker(model=model, min_score=0, max_faces=1)
     followed = [tracker.update(image, number / 10) for number in range(3)]

@@ -10,7 +10,7 @@ from face_landmarks_ros.core.geometry.pixels import Image
 
 # People in one picture are mostly at like distances. So a faint detection is not tried if it is
 # this many times as large or small as every face there.
-_UNLIKE_SIZE = 1.6
+_UNLIKE_SIZE = 2.5
 
 
 def new_faces(

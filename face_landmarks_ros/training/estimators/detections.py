@@ -11,7 +11,7 @@ from face_landmarks_ros.core.geometry.pixels import crop
 from face_landmarks_ros.core.graphs import Graph
 from face_landmarks_ros.training.data.dataset import Data, Photo, Scene
 
-_CLEAR_FALSE_DETECTIONS = 0.5  # per scene
+_CLEAR_FALSE_DETECTIONS = 0.25  # per scene
 _LOWEST_THRESHOLD = np.array(0.15)
 _MIN_SIZE = 32
 
