@@ -88,7 +88,7 @@ class Augmenter:
         elif kind < 0.23:
             layers.append(covers.hand(rng, picture, points))
         elif kind < 0.25:
-            layers.append(covers.mask(rng, self._cloth(size, rng.uniform(0, 0.4)), points))
+            layers.append(self.mask(size, points))
         for layer in layers:
             picture = layer.over(picture)
         picture = self._dotted(picture) if self.chance(0.04) else picture
@@ -99,6 +99,10 @@ class Augmenter:
         for layer in layers:
             hidden |= layer.hides(points)
         return picture, hidden
+
+    def mask(self, size: int, points: Array) -> covers.Layer:
+        """A mask of nearly plain cloth, on the points of a crop."""
+        return covers.mask(self.rng, self._cloth(size, self.rng.uniform(0, 0.4)), points)
 
     def _dotted(self, picture: Array) -> Array:
         """Add the dots that a depth camera's projector throws on a face."""

@@ -39,7 +39,7 @@ def choose_thresholds(graph: Graph, held_out: Data, faint_finds: float) -> Thres
     clear, faint = ranked.take(allowed, mode="clip")
     detector = Detector(graph, Thresholds(clear, faint, np.array(0)))
     seen = np.mean([_sees_close_up(detector, photo) for photo in held_out.photos[:300]])
-    return Thresholds(clear, faint, faint * (seen < 0.98))
+    return Thresholds(clear, faint, faint * (seen < 0.995))
 
 
 def _sees_close_up(detector: Detector, photo: Photo) -> bool:

@@ -23,6 +23,7 @@ from face_landmarks_ros.training.data.dataset import Data
 
 _VIEW_SIZE = 288
 _MAX_VIEWS = 6000
+_MASKED = 0.14  # with fewer, the score takes masked faces for false detections
 STEADY = Jitter(0.025, 0.025, 2.0)
 
 
@@ -67,15 +68,18 @@ def joined(parts: list[Trials]) -> Trials:
 
 
 def views(data: Data, reference: Array, augment: Augmenter, each: int) -> Iterator[View]:
-    """Views of the photos, rolled at random. Half are otherwise as they were taken."""
+    """Views of the photos, rolled at random. Some are masked, and half are spoiled."""
     for photo in tqdm((data.photos * each)[:_MAX_VIEWS], "held-out faces", mininterval=5):
         roi = regions.aligned_rois(photo.shape, reference)
         roll = augment.rng.uniform(-1, 1) * augment.rng.choice([20, 65, 180], p=[0.5, 0.35, 0.15])
         roi[1] *= 1.5 * np.exp(1j * np.radians(roll))
         image, shape, labelled = augment.view(photo, roi, _VIEW_SIZE)
+        points = to_crop_pixels(shape, _VIEW_SIZE)
+        if augment.chance(_MASKED):
+            image = augment.mask(_VIEW_SIZE, points).over(image)
         if augment.chance(0.5):
             image, _ = augment.spoiled(image, shape, softest=6)
-        yield View(image, to_crop_pixels(shape, _VIEW_SIZE), labelled, photo.weight)
+        yield View(image, points, labelled, photo.weight)
 
 
 def detected_roi(detector: Detector, view: View, augment: Augmenter) -> Array:
