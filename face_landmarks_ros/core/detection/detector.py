@@ -32,7 +32,7 @@ class Thresholds:
 
     clear: Array  # from here it is worth all the starts
     faint: Array  # and from here one
-    close_up: Array  # of a face that fills the image, if the graph was not taught to see those
+    close_up: Array  # of a face that fills the image, if the graph misses some of those
 
 
 def smallest_face(settings: Settings, image: Image, *, stream: bool) -> float:
@@ -69,13 +69,15 @@ class Detector:
         step, turns = min_size / SMALLEST_FACE, rotation // 90
         levels = _pyramid(_shrunk(image, step))
         found = self._scan(levels[:1], step, turns) + self._scan(levels[1:], 2 * step, turns)
-        height, width = image.shape[:2]
+        found, (height, width) = _distinct(found), image.shape[:2]
+        # This comes after the suppression, as a face that fills the image is detected too small.
         if self.thresholds.close_up and min(height, width) >= min_size:
             axis = min(height, width) * _CLOSE_UP / regions.FACE_SIZE * (-1j) ** turns
             found.append(
                 _Detection(complex(width, height) / 2, axis, float(self.thresholds.close_up))
             )
-        return _distinct(found)
+        rows = np.array(found, np.complex64).reshape(-1, 3)
+        return rows[:, :2], rows[:, 2].real
 
     def _scan(self, levels: list[Array], step: float, turns: int) -> list[_Detection]:
         """The detections in levels, of which the first is ``step`` times smaller than the image."""
@@ -143,7 +145,7 @@ def _rounded_up(size: int, unit: int) -> int:
     return size + -size % unit
 
 
-def _distinct(found: list[_Detection]) -> tuple[Array, Array]:
+def _distinct(found: list[_Detection]) -> list[_Detection]:
     """Keep the likeliest of each cluster of detections."""
     sides = [abs(each.axis) * regions.FACE_SIZE for each in found]
     boxes = [
@@ -151,5 +153,4 @@ def _distinct(found: list[_Detection]) -> tuple[Array, Array]:
         for each, side in zip(found, sides, strict=True)
     ]
     kept = cv2.dnn.NMSBoxes(boxes, [each.probability for each in found], 0, _SAME_FACE)
-    rows = np.array([found[index] for index in kept], np.complex64).reshape(-1, 3)
-    return rows[:, :2], rows[:, 2].real
+    return [found[index] for index in kept]

@@ -24,9 +24,9 @@ _FLOW_VARIANCE = 0.01
 # A point's misfit is its unexplained flow in pixels, plus some for a patch that has changed by the
 # face's whole contrast. That is more for a lid, whose moves are too small to show as flow.
 _CHANGE = np.full(markup.POINTS, 1.5, np.float32)
-_CHANGE[markup.RIGHT_EYE] = _CHANGE[markup.LEFT_EYE] = 4
+_CHANGE[markup.RIGHT_EYE] = _CHANGE[markup.LEFT_EYE] = 7
 # The most that a part's points may misfit, as a root mean square. The jaw's hold some background.
-_ALLOWED = np.full(markup.POINTS, 0.7, np.float32)
+_ALLOWED = np.full(markup.POINTS, 0.6, np.float32)
 _ALLOWED[markup.JAW] *= 2
 _BY_PART = markup.PART_MEANS / _ALLOWED**2
 
@@ -67,7 +67,7 @@ class Flow:
         changed = changes[:, 0] * (_CHANGE / (contrast(fit.crop) + 1))
         misfits = ((np.abs(flow - explained) * (_SIDE / size) + changed) ** 2).dot(_BY_PART)
         # The fit of a magnified face is noisy too, so its flow may be.
-        if misfits.max() * min(1.0, 2 * abs(complex(roi[1])) / _SIDE) >= 1:
+        if misfits.max() * min(1.0, 2 * abs(complex(roi[1])) / size) ** 2 >= 1:
             return None
         shape = regions.to_image(from_crop_pixels(before + explained, size), roi)
         won = next(each for each in fit.candidates if each.chosen)
