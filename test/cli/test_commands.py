@@ -190,6 +190,7 @@ def test_evaluate_reports_points_rounds_boxes_and_conditions(run, tmp_path, land
     assert [points["point 7"], points["point 8"]] == pytest.approx([0, 10], abs=0.02)
     rounds = figures("--rounds")
     assert rounds["10% noise"]["round 0"] > 10 > 5 * rounds["own start"]["round 1"]
+    assert rounds["10% noise"]["round 3"] < rounds["10% noise"]["round 0"]
     assert figures("--box-error", 10)[tmp_path.name]["nme"] < 1.5
     masked = figures("--condition", "masked")[tmp_path.name]
     assert masked["confidence_covered"] < masked["confidence_visible"]

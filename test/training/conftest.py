@@ -41,7 +41,29 @@ def labelled(tmp_path_factory, landmarker, astronaut):
     (root / "backgrounds").mkdir()
     for number in range(4):
         cv2.imwrite(str(root / f"backgrounds/{number}.png"), astronaut.image[250:, 80 * number :])
+    write_signals(root)
     return root
+
+
+def write_signals(root):
+    """Eyes whose dark spots follow their gaze, and faces that are called smiling if narrowed."""
+    (root / "gaze").mkdir()
+    (root / "smiles").mkdir()
+    points = ",".join(f"x{point},y{point}" for point in range(36, 48))
+    looks, smiles = [f"name,head_right,gaze_right,gaze_up,{points}"], ["name,smile"]
+    for number in range(16):
+        strip, right = np.full((70, 140), 200, np.uint8), 4 * number - 30
+        for x in (40, 100):
+            cv2.circle(strip, (x + right // 4, 35), 6, 0, -1)
+        cv2.imwrite(str(root / f"gaze/{number}.png"), strip)
+        eyes = ",".join(f"{x + dx},35" for x in (40, 100) for dx in (-12, -4, 4, 12, 4, -4))
+        looks.append(f"{number},0,{right},0,{eyes}")
+        face = cv2.imread(str(root / f"faces/f{number}.png"))
+        face = cv2.resize(face, None, fx=1 - 0.2 * (number % 2), fy=1)
+        cv2.imwrite(str(root / f"smiles/{number}.png"), face)
+        smiles.append(f"{number},{number % 2}")
+    (root / "gaze/gaze.csv").write_text("\n".join(looks))
+    (root / "smiles/smiles.csv").write_text("\n".join(smiles))
 
 
 @pytest.fixture(scope="session")
