@@ -19,7 +19,7 @@ def sets(data):
     }
 
 
-@pytest.mark.parametrize(("name", "count", "limit"), [("full", 689, 3.4), ("private", 292, 4.15)])
+@pytest.mark.parametrize(("name", "count", "limit"), [("full", 689, 3.33), ("private", 292, 4.05)])
 def test_accuracy_and_that_refinement_adds_to_it(landmarker, sets, name, count, limit):
     figures = evaluate(landmarker, sets[name]).summary()
     assert figures["faces"] == count
@@ -46,6 +46,15 @@ def test_faces_are_found_in_scenes_and_not_in_backgrounds(landmarker, data):
 @pytest.mark.parametrize("condition", ["overflowing", "32-in-vga"])
 def test_the_largest_and_smallest_faces_are_found(landmarker, sets, condition):
     assert evaluate(landmarker, CONDITIONS[condition](sets["private"])).summary()["found"] >= 98
+
+
+def test_masked_faces_are_found(landmarker, sets):
+    assert evaluate(landmarker, CONDITIONS["masked"](sets["private"])).summary()["found"] >= 93
+
+
+def test_visibility_tells_covered_points(landmarker, data):
+    figures = evaluate(landmarker, samples(data / "merl_rav/testset")).summary()
+    assert figures["visibility_auroc"] >= 0.93
 
 
 def test_upside_down_faces_seldom_get_confident_nonsense(landmarker, sets):
