@@ -10,7 +10,7 @@ from sensor_msgs.msg import Image, PointCloud2
 from std_msgs.msg import Header, String
 from visualization_msgs.msg import Marker, MarkerArray
 
-from face_landmarks_ros import InputError, aligned_face
+from face_landmarks_ros import InputError, Landmarker, aligned_face
 from face_landmarks_ros.core.geometry import markup
 from face_landmarks_ros.media.encodings import read_frame
 from face_landmarks_ros.ros import messages
@@ -165,7 +165,9 @@ def test_the_identity_example_gets_aligned_faces_through_cv_bridge(ros, rig, sti
     written = bridge.cv2_to_imgmsg(cv2.cvtColor(still, cv2.COLOR_BGR2RGB), "rgb8")
     node.show_until(written, lambda: heard)
     embedding = np.reshape(json.loads(heard[-1].data)["embedding"], (4, 4))
-    assert embedding[1:3, 1:3].mean() > embedding[3].mean() + 0.1  # a face above a dark collar
+    expected = aligned_face(still, Landmarker().detect(still)[0], 128, "dlib")
+    thumbnail = cv2.resize(expected, (4, 4), interpolation=cv2.INTER_AREA)
+    assert embedding == pytest.approx(cv2.cvtColor(thumbnail, cv2.COLOR_BGR2GRAY) / 255, abs=0.03)
     for pixels in (still, still[..., 0]):
         assert np.array_equal(
             bridge.imgmsg_to_cv2(messages.image_message(Header(), pixels)), pixels

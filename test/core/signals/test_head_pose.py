@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import cv2
 import numpy as np
 import pytest
@@ -64,10 +66,11 @@ def test_positive_angles_look_up_and_to_the_images_left(observe):
 
 
 def test_turning_the_head_never_flips_the_pose(observe):
-    angles = [observe(CAMERAS[0], (10, yaw, 5), (0, 0, 2))[0].angles for yaw in range(-60, 61, 2)]
-    steps = np.diff(angles, axis=0)
-    assert np.abs(steps).max() < 4
-    assert steps[:, 1].min() > 0
+    """The steps are rotations, as pitch and roll lose their meaning near a yaw of 90 degrees."""
+    poses = [observe(CAMERAS[0], (10, yaw, 5), (0, 0, 2))[0] for yaw in range(-60, 61, 2)]
+    steps = [cv2.Rodrigues(b.rotation @ a.rotation.T)[0][:, 0] for a, b in pairwise(poses)]
+    assert np.degrees(np.linalg.norm(steps, axis=1)).max() < 4
+    assert np.array(steps)[:, 1].min() > 0
 
 
 def test_distance_follows_the_focal_length_and_roll_the_picture(landmarker, astronaut):
