@@ -26,8 +26,7 @@ _X = 32
 # Detail is kept up to the first of these axes, and half of it at the second.
 _DETAILS, _HALF_KEPT = 80, 50
 _TRUSTS = (0.5, 1.0, 1.4, 2.0, 2.8)
-# The trials, half of which are spoiled, would choose less, at a cost to clean held-out photos.
-_FREEDOMS = (1e-3, 3e-3)
+_FREEDOMS = (0, 1e-4, 3e-4, 1e-3)
 _BASES = 48
 # Photos hardly show winks, so a model of them would tie the lids together. Each lid is therefore
 # moved at random, by about this many times its opening.
