@@ -23,7 +23,7 @@ _BATCH = 4
 # A tracked face is fitted again if its ROI proves this far off, in half-sides.
 _MISALIGNED = 0.16
 # Two fits of one face agree if their points are this near, in half-sides.
-_AGREEING = 0.03
+_AGREEING = 0.02
 
 
 class Refined(NamedTuple):
