@@ -73,8 +73,10 @@ class Regression:
     output_bias: Array
 
     def __call__(self, shapes: Array) -> Array:
-        hidden = np.maximum(features(shapes).dot(self.first) + self.first_bias, 0)
-        hidden = np.maximum(hidden.dot(self.second) + self.second_bias, 0)
+        hidden = features(shapes)
+        for weights, bias in ((self.first, self.first_bias), (self.second, self.second_bias)):
+            # With layers of this size, NumPy 1's dot wakes BLAS threads, which then spin.
+            hidden = np.maximum(np.einsum("...i,ij->...j", hidden, weights) + bias, 0)
         return sigmoid(hidden.dot(self.output) + self.output_bias)
 
 
