@@ -31,7 +31,7 @@ class State(NamedTuple):
 
 
 @dataclass(frozen=True)
-class ThreeWay[Evidence](ABC):
+class ThreeWay[Given](ABC):
     """The top two layers: the parameters, named as in the paper, and their conditionals."""
 
     wx: Array
@@ -44,7 +44,7 @@ class ThreeWay[Evidence](ABC):
     b2: Array
 
     @abstractmethod
-    def sample_x(self, top_down: Array, evidence: Evidence, noise: Array) -> tuple[Array, Array]:
+    def sample_x(self, top_down: Array, evidence: Given, noise: Array) -> tuple[Array, Array]:
         """A sample of x given all else, and what to average over the chains for x's mean."""
 
     @abstractmethod
@@ -78,7 +78,7 @@ class ThreeWay[Evidence](ABC):
             *(rng.logistic(size=(*leading, size)).astype(np.float32) for size in sizes),
         )
 
-    def sweep(self, state: State, evidence: Evidence, noise: State) -> tuple[State, Array]:
+    def sweep(self, state: State, evidence: Given, noise: State) -> tuple[State, Array]:
         """One Gibbs sweep of algorithm 2: x, then y, then h1 and h2. See ``sample_x``."""
         x, mean = self.sample_x(self.top_down(state.y, state.h1, state.h2), evidence, noise.x)
         y = (self.y_logits(x, state.h1) > noise.y).astype(np.float32)

@@ -107,14 +107,11 @@ def try_aligned(cascade: Cascade, view: View, augment: Augmenter) -> Trials:
     rois = augment.jittered(aligned, STEADY)[None]
     maps = cascade.maps(cascade.crops(view.image, rois))
     shapes = cascade.regress_frontal(maps)
-    if cascade.stages:  # an ROI made from the labels would tell the shape model where they are
-        fitted = regions.to_image(cascade.measure(maps, shapes)[0].shapes, rois)
-        rois = regions.aligned_rois(fitted, cascade.starts.reference)
-        maps = cascade.maps(cascade.crops(view.image, rois))
-        shapes = cascade.regress_frontal(maps)
-    else:  # the rounds that decide the result search from near the truth
-        truth = regions.to_roi(view.shape, rois)
-        shapes = truth + augment.rng.uniform(0, 0.3) * (shapes - truth)
+    # An ROI made from the labels would tell the shape model where they are.
+    fitted = regions.to_image(cascade.measure(maps, shapes)[0].shapes, rois)
+    rois = regions.aligned_rois(fitted, cascade.starts.reference)
+    maps = cascade.maps(cascade.crops(view.image, rois))
+    shapes = cascade.regress_frontal(maps)
     return _trials(cascade, view, rois, maps, shapes)
 
 
