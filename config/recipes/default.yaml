@@ -64,4 +64,8 @@ detector:
   echoes: 4
   learning_rate: 0.002
   weight_decay: 0.04
-faint_finds: 4
+verifier:
+  steps: 9000
+  batch: 128
+  weight_decay: 0.06
+faint_finds: 0.75

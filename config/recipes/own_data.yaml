@@ -7,3 +7,6 @@ landmarks:
   steps: 36000
 detector:
   steps: 45000
+verifier:
+  steps: 20000
+faint_finds: 0.75

@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--only",
-        choices=("teacher", "landmarks", "detector"),
+        choices=("teacher", "landmarks", "detector", "verifier"),
         help="train just this network, so that two processes can share the work; "
         "a later run without this option finishes the models",
     )

@@ -5,6 +5,7 @@ Users see points as ``(..., 2)`` arrays of x, y. Inside, a point is the complex 
 (0, 0) is the centre of the top-left pixel, and y grows downwards.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -40,3 +41,8 @@ def sigmoid(logits: Array) -> Array:
     """The logistic function, in a form that cannot overflow."""
     probabilities: Array = _HALF + _HALF * np.tanh(_HALF * logits)
     return probabilities
+
+
+def logistic(logit: float) -> float:
+    """``sigmoid`` for one number, where NumPy would cost more than the arithmetic."""
+    return (1 + math.tanh(logit / 2)) / 2

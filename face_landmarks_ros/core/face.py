@@ -1,6 +1,7 @@
 """The results."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING, Any, Literal
@@ -59,9 +60,13 @@ class Face:
     confidence: Array  # (68,) the probability that a point is right to 8% of eye distance
     score: float  # 0 to 1: the probability that this is a face, and fitted properly
     pose: HeadPose | None  # None only from version-1 models that had no 3D points
-    candidates: tuple[Candidate, ...]
+    candidates: Sequence[Candidate]
     visibility: Array  # (68,) the probability that a point is seen: not covered or turned away
     _reading: "Reading | None" = field(default=None, repr=False)
+
+    def __getstate__(self) -> dict[str, object]:
+        """The candidates are worked out, so that no model goes with them."""
+        return vars(self) | {"candidates": tuple(self.candidates)}
 
     @property
     def box(self) -> Array:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from face_landmarks_ros.core.alignment.fit import distinct
 from face_landmarks_ros.core.alignment.fitter import Fitter, Refined
 from face_landmarks_ros.core.arrays import Array, as_xy
-from face_landmarks_ros.core.detection.detector import smallest_face
+from face_landmarks_ros.core.detection.detector import for_search, smallest_face
 from face_landmarks_ros.core.detection.search import new_faces
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.core.face import Face
@@ -41,8 +41,9 @@ class Landmarker:
         """
         image, fitter = checked_image(image), Fitter(self.models, self.settings)
         min_size = smallest_face(self.settings, image, stream=False)
+        image = for_search(image, min_size)
         detections = self.models.detector.detect(image, min_size, self.settings.rotation)
-        fits, _ = new_faces(fitter, image, *detections, known=[])
+        fits = new_faces(fitter, image, *detections, known=[])
         fits = sorted(distinct(fits), key=lambda fit: -abs(fit.aligned_roi[1]))
         return self._faces(fitter.refine(fits[: self.settings.max_faces]), image, camera, depth)
 
@@ -81,13 +82,10 @@ def make_faces(
     depth: Array | None,
 ) -> list[Face]:
     """The faces for rows of an id, a result, and what is known of the person."""
-    if not rows:
-        return []
-    shapes, reference = np.array([row[1].shape for row in rows]), models.cascade.starts.reference
-    poses = models.head.estimate(shapes, reference, camera) if models.head else [None] * len(rows)
-    faces = []
-    for (number, result, person), points, pose in zip(rows, as_xy(shapes), poses, strict=True):
-        fit, shape, confidence, visibility = result
+    faces, reference = [], models.cascade.starts.reference
+    for number, (fit, shape, confidence, visibility), person in rows:
+        points = as_xy(shape.copy())
+        pose = models.head.estimate(shape, reference, camera) if models.head else None
         reading = None
         if pose and depth is not None:
             scale = head_scale(depth, image.shape[1], points, pose.points[:, 2], visibility)

@@ -11,7 +11,7 @@ Arrays = dict[str, Array]
 
 def migrated(arrays: Arrays, version: int) -> Arrays:
     """The arrays of a folder of some version, with what the later versions have added."""
-    for step in (_to_version_2, _to_version_3)[version - 1 :]:
+    for step in (_to_version_2, _to_version_3, _to_version_4)[version - 1 :]:
         arrays = arrays | {name: np.asarray(value) for name, value in step(arrays).items()}
     return arrays
 
@@ -49,3 +49,8 @@ def _to_version_3(arrays: Arrays) -> dict[str, Array | np.float32]:
         "limits.stranger": np.float32(0.5),
         "limits.hidden": np.float32(0.55),
     }
+
+
+def _to_version_4(arrays: Arrays) -> dict[str, Array | np.float32]:
+    """Without a verifier, every proposal is a detection."""
+    return {"thresholds.proposed": arrays["thresholds.faint"]}

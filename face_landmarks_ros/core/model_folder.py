@@ -29,10 +29,11 @@ from face_landmarks_ros.core.signals.head_pose import HeadModel
 from face_landmarks_ros.core.signals.reading import SignalModels
 from face_landmarks_ros.core.tracking.reidentification import Embedder
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 SHIPPED = Path(__file__).parent.parent / "models"
 MANIFEST = "manifest.json"
 ARRAYS = "arrays.npz"
+VERIFIER = "verifier.onnx"
 GAZE = "gaze.onnx"
 WEIGHTS = "weights.npz"  # only for training further
 
@@ -89,7 +90,11 @@ def load_models(settings: Settings) -> Models:
         arrays = migrated(arrays, manifest["format_version"])
         return Models(
             _record(Plan, "plan", arrays),
-            Detector(graphs["detector.onnx"], _record(Thresholds, "thresholds", arrays)),
+            Detector(
+                graphs["detector.onnx"],
+                graphs.get(VERIFIER),
+                _record(Thresholds, "thresholds", arrays),
+            ),
             make_cascade(graphs, _record(Starts, "starts", arrays)),
             _record(Ranker, "ranker", arrays),
             _refiner(arrays),

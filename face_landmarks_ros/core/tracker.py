@@ -9,9 +9,9 @@ import numpy as np
 from face_landmarks_ros.core.alignment.fit import Fit, distinct
 from face_landmarks_ros.core.alignment.fitter import Fitter, Refined
 from face_landmarks_ros.core.arrays import Array
-from face_landmarks_ros.core.detection.detector import smallest_face
+from face_landmarks_ros.core.detection.detector import for_search, smallest_face
 from face_landmarks_ros.core.detection.redetection import Redetection
-from face_landmarks_ros.core.detection.search import new_faces
+from face_landmarks_ros.core.detection.search import new_faces, unexplained
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.core.face import Face
 from face_landmarks_ros.core.geometry.camera import Camera
@@ -77,7 +77,7 @@ class Tracker:
 
     def _advance(self, stamp: float, size: tuple[int, ...]) -> float:
         """Move the clock on to a frame of a height and width, and return by how much."""
-        if not isinstance(stamp, numbers.Real) or not math.isfinite(stamp):
+        if not isinstance(stamp, float | numbers.Real) or not math.isfinite(stamp):
             raise InputError(f"the stamp must be a finite number of seconds, not {stamp!r}")
         seconds = 0.0 if self._stamp is None else float(stamp) - self._stamp
         if seconds < 0 or size != self._size:  # a recording has looped, or another camera sends
@@ -126,18 +126,18 @@ class Tracker:
         )
         due = self._redetection.is_due(seconds, settings.detect_interval)
         if (due or slipped) and len(good) < settings.max_faces:
-            fits += self._search(fitter, image, min_size, good)
+            fits += self._search(fitter, for_search(image, min_size), min_size, good)
         fits = distinct([fit for fit in fits if fit.score >= _KEPT * least], known)
         return fits[: max(0, settings.max_faces - len(known))]
 
     def _search(self, fitter: Fitter, image: Image, min_size: float, known: list[Fit]) -> list[Fit]:
-        detector = self.models.detector
-        rois, probabilities = detector.detect(image, min_size, self.settings.rotation)
-        worth = self._redetection.worth_fitting(
-            rois, probabilities, detector.thresholds.clear, self._now
-        )
-        faces, rejected = new_faces(fitter, image, rois[worth], probabilities[worth], known)
-        self._redetection.reject(rejected, self._now)
+        detector, now = self.models.detector, self._now
+        rois, probabilities = detector.propose(image, min_size, self.settings.rotation)
+        fresh = unexplained(rois, known) & self._redetection.is_fresh(rois, probabilities, now)
+        if not len(rois := rois[fresh]):
+            return []
+        faces = new_faces(fitter, image, *detector.verify(image, rois, probabilities[fresh]), known)
+        self._redetection.reject(rois[unexplained(rois, faces)], now)
         return faces
 
     def _associate(self, tracks: list[Track], fits: list[Fit], seconds: float) -> list[Track]:

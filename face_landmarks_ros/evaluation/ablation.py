@@ -69,6 +69,8 @@ def ablate(landmarker: Landmarker, samples: Iterable[Sample]) -> dict[str, Array
 def _picks(models: Models, fits: list[Fit], truth: Array) -> dict[str, Fit]:
     """What each other way of choosing among all the starts hands on."""
     shapes, weight = np.array([fit.shape for fit in fits]), models.ranker.shape_weight
+    psi = np.array([fit.rating.appearance for fit in fits])
+    theta = np.array([fit.candidates[0].shape for fit in fits])
 
     def at(shape: Array) -> Fit:
         roi = regions.aligned_rois(shape, models.cascade.starts.reference)
@@ -78,9 +80,9 @@ def _picks(models: Models, fits: list[Fit], truth: Array) -> dict[str, Fit]:
     return {
         "starts averaged": at(shapes.mean(0)),
         "median of the starts": at(as_complex(np.median(as_xy(shapes), axis=0))),
-        "ranked by appearance": min(fits, key=lambda fit: fit.appearance),
-        "ranked by shape": min(fits, key=lambda fit: fit.deviation),
-        "ranked by both": min(fits, key=lambda fit: fit.appearance + float(weight) * fit.deviation),
+        "ranked by appearance": fits[psi.argmin()],
+        "ranked by shape": fits[theta.argmin()],
+        "ranked by both": fits[(psi + weight * theta).argmin()],
         "picked by the labels": fits[metrics.nme(shapes, truth[None]).argmin()],
     }
 

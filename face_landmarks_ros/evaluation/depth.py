@@ -50,8 +50,7 @@ def measure_depth(models: Models, heads: Blendshapes) -> Figures:
         place = rng.uniform([-0.2, -0.1, 1], [0.2, 0.1, 1]) * rng.uniform(0.6, 2.5)
         points = head @ from_angles(rng.uniform(-1, 1, 3) * [15, 30, 15]).T + place
         pixels = rng.normal(_CAMERA.project(points), 0.5)
-        shapes = as_complex(pixels)[None]
-        (pose,) = models.head.estimate(shapes, models.cascade.starts.reference, _CAMERA)
+        pose = models.head.estimate(as_complex(pixels), models.cascade.starts.reference, _CAMERA)
         scales = [1.0]
         for hand in (False, True):
             depth = depth_image(points, _CAMERA, _SIZE, rng, hand=hand)

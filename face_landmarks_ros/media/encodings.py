@@ -114,11 +114,13 @@ def _decoded(message: Any, data: Array, *, colour: bool) -> Array:
     if not encoded.startswith((JPEG, PNG)):
         raise InputError(f"the data of format {message.format!r} is neither JPEG nor PNG")
     check_header(encoded, MAX_FRAME_PIXELS)
-    channels = cv2.IMREAD_ANYCOLOR if colour else cv2.IMREAD_GRAYSCALE
+    # A JPEG holds its grey ready. The PNG decoder would round it differently from a raw frame's.
+    as_grey = encoded.startswith(JPEG) and not colour
+    channels = cv2.IMREAD_GRAYSCALE if as_grey else cv2.IMREAD_ANYCOLOR
     image = cv2.imdecode(data, channels | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION)
     if image is None:
         raise InputError("the image is damaged, and cannot be decoded")
-    return image
+    return image if colour or image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
 
 
 def _view(message: Any, data: Array, layout: _Layout) -> Array:

@@ -4,18 +4,24 @@ import dataclasses
 from pathlib import Path
 
 from face_landmarks_ros.core import model_folder
+from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.labels.signals import read_blendshapes
 from face_landmarks_ros.training.data.dataset import load_data
 from face_landmarks_ros.training.estimators.all_arrays import learn_arrays
 from face_landmarks_ros.training.export.folder import check_output, write_folder
-from face_landmarks_ros.training.export.graphs import export_detector, export_landmarks
+from face_landmarks_ros.training.export.graphs import (
+    PointNetworks,
+    export_finder,
+    export_landmarks,
+)
 from face_landmarks_ros.training.export.quantise import quantised
+from face_landmarks_ros.training.networks.detector_net import DetectorNet, VerifierNet
 from face_landmarks_ros.training.networks.optimise import checked_device
 from face_landmarks_ros.training.networks.teacher_net import backbone_file
 from face_landmarks_ros.training.networks.trainer import Networks
-from face_landmarks_ros.training.networks.weights import packed_weights, read_origin
-from face_landmarks_ros.training.recipe import Recipe, quickened
+from face_landmarks_ros.training.networks.weights import Origin, packed_weights, read_origin
+from face_landmarks_ros.training.recipe import Recipe, Schedule, quickened
 from face_landmarks_ros.training.report import write_report
 from face_landmarks_ros.training.signals.trainer import SignalTrainer
 
@@ -38,14 +44,11 @@ class Job:
 
 def train(recipe: Recipe, job: Job) -> dict[str, float]:
     """Train the models, and return the held-out figures."""
-    recipe = quickened(recipe) if job.quick else recipe
     device = checked_device(job.device)
     origin = read_origin(job.start_from) if job.start_from else None
-    recipe = dataclasses.replace(recipe, design=origin.design) if origin else recipe
-    if not origin and any(each and not each.steps for each in (recipe.landmarks, recipe.detector)):
-        raise InputError("a network with 0 steps needs --from, to take it from")
-    if job.only == "teacher" and not recipe.teacher:
-        raise InputError("--only teacher: the recipe has no 'teacher'")
+    recipe = _going_on(quickened(recipe) if job.quick else recipe, origin)
+    if job.only in ("teacher", "verifier") and not getattr(recipe, job.only):
+        raise InputError(f"--only {job.only}: the recipe has no {job.only!r}")
     backbone = backbone_file(recipe.teacher.backbone, job.data) if recipe.teacher else None
     if not job.only:
         check_output(job.output, job.work, overwrite=job.overwrite)
@@ -58,18 +61,10 @@ def train(recipe: Recipe, job: Job) -> dict[str, float]:
     if job.only:
         networks.train_only(job.only)
         return {}
-    points, (detector, patches) = networks.landmarks(), networks.detector()
-
-    files = export_landmarks(points) | {"detector.onnx": export_detector(detector, patches[:8])}
-    if recipe.quantise:
-        # The detector's last layer needs the precision of floats.
-        files["detector.onnx"] = quantised(files["detector.onnx"], patches, float_layers=(-1,))
-    if recipe.quantise and points.quantisable:
-        files["features.onnx"] = quantised(files["features.onnx"], points.crops)
+    points = networks.landmarks()
+    files = _exported(networks, points)
     records, figures = learn_arrays(files, points.starts, points.plan, split, head_model, recipe)
     signals.add_models(files, records, split.training.photos, job.work, device)
-    tunable = {"landmarks": points.net} if recipe.landmarks else {}
-    files[model_folder.WEIGHTS] = packed_weights(detector=detector, **tunable)
     training = {
         "recipe": dataclasses.asdict(recipe),
         "faces": {"fitted": len(split.training.photos), "held_out": len(split.held_out.photos)},
@@ -80,3 +75,36 @@ def train(recipe: Recipe, job: Job) -> dict[str, float]:
     write_folder(job.output, files, records, training)
     write_report(job.work / "report", job.output, split.held_out.photos, networks.losses)
     return figures
+
+
+def _going_on(recipe: Recipe, origin: Origin | None) -> Recipe:
+    """The recipe with the design of the models that it starts from, and with their verifier."""
+    kept = {"landmarks", "detector"} if origin else set()
+    if origin:
+        recipe = dataclasses.replace(recipe, design=origin.design)
+    if origin and model_folder.VERIFIER in origin.files:
+        recipe = dataclasses.replace(recipe, verifier=recipe.verifier or Schedule(0))
+        kept.add("verifier")
+    for name in {"landmarks", "detector", "verifier"} - kept:
+        if (schedule := getattr(recipe, name)) and not schedule.steps:
+            raise InputError(
+                f"{name}: a network with 0 steps needs --from, with models that have it"
+            )
+    return recipe
+
+
+def _exported(networks: Networks, points: PointNetworks) -> dict[str, bytes]:
+    """The files of the graphs, and of the weights to train further from."""
+    recipe, files = networks.recipe, export_landmarks(points)
+    tunable = {"landmarks": points.net} if recipe.landmarks else {}
+    if recipe.quantise and points.quantisable:
+        files["features.onnx"] = quantised(files["features.onnx"], points.crops)
+    finders: list[tuple[DetectorNet | VerifierNet, Array]]
+    finders = [networks.detector(), *([networks.verifier()] if recipe.verifier else [])]
+    for name, (net, examples) in zip(("detector", "verifier"), finders, strict=False):
+        graph, tunable[name] = export_finder(name, net, examples[:8]), net
+        # The last layer needs the precision of floats.
+        files[f"{name}.onnx"] = (
+            quantised(graph, examples, float_layers=(-1,)) if recipe.quantise else graph
+        )
+    return files | {model_folder.WEIGHTS: packed_weights(**tunable)}

@@ -132,6 +132,8 @@ class Recipe:
     faces: tuple[FaceFolder, ...]
     backgrounds: tuple[str, ...]
     detector: Schedule
+    # Judges the detector's proposals, so that fewer false ones cost a fit.
+    verifier: Schedule | None = None
     # One of these three says what fits the points.
     landmarks: Schedule | None = None
     hog_cascade: HogCascade | None = None
@@ -193,6 +195,7 @@ def quickened(recipe: Recipe) -> Recipe:
     return replace(
         recipe,
         detector=brief(recipe.detector),
+        verifier=recipe.verifier and brief(recipe.verifier),
         landmarks=recipe.landmarks and brief(recipe.landmarks),
         teacher=recipe.teacher and brief(recipe.teacher),
         finish=recipe.finish and brief(recipe.finish),

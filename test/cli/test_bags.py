@@ -88,7 +88,7 @@ def test_a_bag_gives_the_trackers_results_with_its_calibration(
             [100 + n / 20 for n in range(6)],
         )
         (face,) = records[-1]["faces"]
-        assert apart(face["points"], expected[-1][0].points) < 0.3
+        assert apart(face["points"], expected[-1][0].points) < 0.01
         assert face["pose"]["position"] == pytest.approx(expected[-1][0].pose.position, abs=0.01)
     assert (
         run("detect", tmp_path / "day 1.0", "--draw", tmp_path, "--pts", tmp_path / "pts")[0] == 0

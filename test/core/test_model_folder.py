@@ -12,16 +12,16 @@ from face_landmarks_ros.core.model_folder import SHIPPED, checksum
 
 # Tiny networks, trained on model-labelled views of the astronaut by the releases that wrote each
 # version. The JSON files hold what those releases made of the picture below.
-VERSION_1, VERSION_2 = (Path(__file__).parent / f"version_{number}" for number in (1, 2))
+OLDER = [Path(__file__).parent / f"version_{number}" for number in (1, 2, 3)]
 
 
-@pytest.mark.parametrize("folder", [VERSION_1, VERSION_2], ids=lambda folder: folder.name)
+@pytest.mark.parametrize("folder", OLDER, ids=lambda folder: folder.name)
 def test_an_older_folder_gives_what_its_own_release_did(astronaut, folder):
     image = scene((astronaut, 150 + 110j, 100), size=(320, 240))
     expected = json.loads(folder.with_suffix(".json").read_text())
     (face,) = Landmarker(model=folder, starts=1).fit(image, [(100, 60, 200, 160)])
     assert apart(face.points, expected["points"]) < 0.1
-    assert np.array_equal(face.visibility, face.confidence)
+    assert face.visibility == pytest.approx(expected.get("visibility", face.confidence), abs=1e-3)
     assert face.confidence == pytest.approx(expected["confidence"], abs=0.03)
     assert face.score == pytest.approx(expected["score"], abs=0.03)
     assert face.pose.angles == pytest.approx(expected["angles"], abs=0.5)
@@ -45,7 +45,7 @@ def edit_manifest(folder, change):
         (lambda folder: (folder / "arrays.npz").write_bytes(b""), "arrays.npz is damaged"),
         (lambda folder: (folder / "manifest.json").write_text("{"), "manifest.json is damaged"),
         (lambda folder: (folder / "manifest.json").write_text("[]"), "manifest.json is damaged"),
-        (lambda folder: edit_manifest(folder, lambda m: m.update(format_version=4)), "version 4"),
+        (lambda folder: edit_manifest(folder, lambda m: m.update(format_version=5)), "version 5"),
         (lambda folder: edit_manifest(folder, lambda m: m["files"].pop("local.onnx")), "lacks"),
     ],
 )
@@ -65,7 +65,7 @@ def test_loading_a_folder_runs_no_code(tmp_path):
         def __reduce__(self):
             return Path.touch, (tmp_path / "sprung",)
 
-    folder, archive = shutil.copytree(VERSION_1, tmp_path / "models"), io.BytesIO()
+    folder, archive = shutil.copytree(OLDER[0], tmp_path / "models"), io.BytesIO()
     np.savez(archive, trap=np.array([Trap()]))
     (folder / "arrays.npz").write_bytes(archive.getvalue())
     digest = {"arrays.npz": checksum(archive.getvalue())}

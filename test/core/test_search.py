@@ -1,4 +1,4 @@
-"""Which detections get a fit. The detections are given, so that any models will do."""
+"""Which detections get a fit. The proposals are given."""
 
 from pathlib import Path
 
@@ -26,25 +26,45 @@ def fitted(monkeypatch):
     return calls
 
 
-def detecting(finder, *rows):
+def proposing(finder, *rows, verified=False):
     rois, probabilities = np.array(rows, np.complex64)[:, :2], np.array(rows)[:, 2].real
-    finder.models.detector.detect = lambda *_: (rois, probabilities)
+    detector = finder.models.detector
+    detector.propose = lambda *_: (rois, probabilities)
+    detector.verifier = detector.verifier if verified else None
     return finder
 
 
 def test_a_faint_detection_gets_one_start_and_only_beside_a_face_of_its_size(astronaut, fitted):
     rows = (FACE[0], 64, 1), (FACE[0] + 9, 65, 0.1), (500 + 90j, 70, 0.1), (500 + 400j, 20, 0.1)
-    assert len(detecting(Landmarker(), *rows).detect(scene((astronaut, *FACE)))) == 1
+    assert len(proposing(Landmarker(), *rows).detect(scene((astronaut, *FACE)))) == 1
     assert fitted == [(64, 5), (70, 1)]
 
 
-def test_a_stream_takes_faint_detections_in_turn_and_each_once(fitted):
-    tracker = detecting(Tracker(), *((100 * n + 200j, 20 + n, 0.1) for n in range(1, 6)))
-    counts = []
+def test_a_faint_detection_gets_every_start_where_people_may_lie_down(fitted):
+    proposing(Landmarker(starts=7), (500 + 90j, 70, 0.1)).detect(scene())
+    assert fitted == [(70, 7)]
+
+
+def test_a_false_proposal_gets_no_fit_once_it_is_verified(astronaut, fitted):
+    rows = (130 + 330j, 60, 0.5), (420 + 200j, 50, 0.5)  # a badge, and a model of a rocket
+    assert proposing(Landmarker(), *rows, verified=True).detect(astronaut.image) == []
+    assert fitted == []
+
+
+@pytest.mark.parametrize("rotation", [0, 90, 180, 270])
+def test_the_verifier_moves_a_proposal_onto_its_face(landmarker, astronaut, rotation):
+    image, upright = scene((astronaut, *FACE, -rotation)), (-1j) ** (rotation // 90)
+    proposal = np.array([(FACE[0] + 18 - 10j, 80 * upright)])
+    ((centre, axis),), _ = landmarker.models.detector.verify(image, proposal, np.array([0.5]))
+    assert abs(centre - FACE[0]) < 8
+    assert abs(axis - 64 * upright) < 8
+
+
+def test_a_stream_tries_a_false_proposal_once(fitted):
+    tracker = proposing(Tracker(), (200 + 200j, 30, 0.1))
     for number in range(6):
         tracker.update(scene(), 0.3 * number)
-        counts.append(len(fitted))
-    assert counts == [2, 4, 5, 5, 5, 5]
+    assert fitted == [(30, 1)]
 
 
 @pytest.mark.parametrize(
@@ -60,7 +80,7 @@ def test_a_stream_takes_faint_detections_in_turn_and_each_once(fitted):
 def test_only_what_was_rejected_is_left_alone_and_not_for_long(roi, probability, now, worth):
     redetection = Redetection()
     redetection.reject(np.array([(100, 30)]), 0)
-    assert redetection.worth_fitting(np.array([roi]), np.array([probability]), 0.4, now) == [worth]
+    assert redetection.is_fresh(np.array([roi]), np.array([probability]), now) == [worth]
 
 
 def test_a_hopeless_candidate_is_not_finished(landmarker):

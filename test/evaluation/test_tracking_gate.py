@@ -129,7 +129,7 @@ def test_a_patch_costs_no_id_and_the_points_under_it_are_remembered(one_face):
     assert ours.sum() <= 0.7 * plain.sum()
 
 
-@pytest.mark.parametrize(("step", "pan"), [(6, 0), (15, 0), (1, 107)])
+@pytest.mark.parametrize(("step", "pan"), [(6, 0), (15, 0), (30, 0), (1, 107)])
 def test_three_people_keep_their_ids_at_low_rates_and_through_a_pan(data, step, pan):
     """107 pixels are 11 degrees. The camera swings by them in 0.13 s, and back 2 s later."""
     tracker, ids = Tracker(), set()

@@ -63,7 +63,7 @@ def test_every_topic_carries_the_librarys_result_and_the_frames_header(ros, rig,
 
 def test_the_losing_candidates_are_drawn_on_request(ros, rig, astronaut):
     node = rig(draw_candidates=True, starts=7).connect()
-    still = scene((astronaut, 320 + 240j, 160, 85))  # lying down, so that the starts compete
+    still = scene((astronaut, 320 + 240j, 160, 95))  # lying down, so that the starts compete
     pictures = listen(ros, Image, "face_landmarks/debug_image")
     node.show_until(scene(), lambda: pictures)
 

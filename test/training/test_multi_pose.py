@@ -110,6 +110,6 @@ def test_lambda_is_fitted_on_the_faces_that_some_start_fits(landmarker, referenc
     )
     aligned, none = Trials(*(column[::2] for column in fits)), (features[:0], np.zeros(0, bool))
     ranker = learn_ranker(fits, fits, aligned, none, landmarker.models.ranker.prior, reference)
-    ranks = ranker.rank(shapes[:2], features[:2], reference)
-    assert ranks[0, 0] < ranks[1, 0]
-    assert ranker.order(ranks, set())[1] == [1, 0]
+    ratings = ranker.rate(features[:2])
+    assert ratings[0].appearance < ratings[1].appearance
+    assert ranker.order(ratings, ranker.deviations(shapes[:2], reference), set())[1] == [1, 0]

@@ -15,8 +15,12 @@ from scenes import ROOT, apart, scene, shape_of
 from face_landmarks_ros import InputError, Landmarker, ModelError
 from face_landmarks_ros.cli.main import main
 from face_landmarks_ros.core.arrays import as_xy
+from face_landmarks_ros.core.detection.detector import Detector, Thresholds
+from face_landmarks_ros.core.graphs import Graph
 from face_landmarks_ros.core.model_folder import SHIPPED, read_folder
+from face_landmarks_ros.training.data.augment import Augmenter
 from face_landmarks_ros.training.data.dataset import load_data, person_of
+from face_landmarks_ros.training.estimators.calibration import learn_limits
 from face_landmarks_ros.training.export import folder, graphs
 from face_landmarks_ros.training.networks.detector_batches import DetectorBatches
 from face_landmarks_ros.training.networks.detector_net import DetectorLoss, DetectorNet
@@ -100,6 +104,12 @@ def test_training_goes_on_from_a_folder_which_labels_more_faces(
         for each in (tmp_path / "tuned", SHIPPED)
     )
     assert ours["from"] == theirs
+    proposal = astronaut.roi[None] * [1, 1.2], np.array([0.5])
+    kept, shipped = (
+        each.models.detector.verify(astronaut.image, *proposal)[0]
+        for each in (Landmarker(model=tmp_path / "tuned"), landmarker)
+    )
+    assert kept == pytest.approx(shipped, abs=2)
 
 
 @pytest.mark.parametrize(
@@ -108,6 +118,8 @@ def test_training_goes_on_from_a_folder_which_labels_more_faces(
         (["--device", "cuda:99"], "the device 'cuda:99' cannot be used"),
         (["--device", "gpu"], "the device 'gpu' cannot be used"),
         (["--set", "detector.steps=0"], "needs --from"),
+        (["--set", "verifier.steps=0"], "needs --from"),
+        (["--only", "verifier"], "has no 'verifier'"),
         (["--only", "teacher"], "has no 'teacher'"),
         (["--set", "views"], "KEY=VALUE"),
         (["--from", "nowhere"], "manifest.json"),
@@ -117,6 +129,20 @@ def test_a_wrong_option_is_refused_before_any_work(root, tmp_path, capsys, optio
     assert train(root, tmp_path / "model", *options) == 1
     assert cause in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
+
+
+def test_a_trained_verifier_tells_the_face_and_finds_its_place(root, tmp_path, astronaut):
+    recipe = read_recipe(
+        root / "recipe.yaml", ["detector.steps=6", "verifier={steps: 200, batch: 16}"]
+    )
+    net, crops = Networks(load_data(recipe, root, tmp_path), recipe, tmp_path).verifier()
+    graph = Graph(graphs.export_finder("verifier", net, crops[:4]))
+    detector = Detector(graph, graph, Thresholds(*np.zeros(4)))
+    proposals = np.array([(162 + 102j, 64), (40 + 200j, 30)]), np.full(2, 0.5)
+    image = scene((astronaut, 150 + 110j, 100), size=(320, 240))
+    ((centre, _), _), (face, other) = detector.verify(image, *proposals)
+    assert abs(centre - (150 + 110j)) < 8
+    assert face > 0.5 > other
 
 
 def test_the_losses_keep_to_their_networks_device(root, tmp_path):
@@ -285,3 +311,10 @@ def test_a_wrong_recipe_is_refused_with_its_cause(tmp_path, old, new, cause):
     (tmp_path / "recipe.yaml").write_text(RECIPE.replace(old, new))
     with pytest.raises(InputError, match=cause):
         read_recipe(tmp_path / "recipe.yaml")
+
+
+def test_views_of_one_person_are_not_taken_for_strangers(root, tmp_path, landmarker):
+    data = load_data(read_recipe(root / "recipe.yaml"), root, tmp_path).training
+    photos = [replace(photo, name=f"1051618982_{n}") for n, photo in enumerate(data.photos)]
+    augment = Augmenter(np.random.default_rng(0), data.backgrounds)
+    assert learn_limits(landmarker.models, [], photos, augment).stranger < 0.4

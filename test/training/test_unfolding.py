@@ -12,7 +12,8 @@ from face_landmarks_ros.core.detection.detector import log_brightness
 from face_landmarks_ros.core.geometry.pixels import crop
 from face_landmarks_ros.core.graphs import Graph
 from face_landmarks_ros.training.networks.detector_net import DetectorNet
-from face_landmarks_ros.training.networks.landmark_net import Level, convolution, student_net
+from face_landmarks_ros.training.networks.landmark_net import student_net
+from face_landmarks_ros.training.networks.layers import Level, convolution
 from face_landmarks_ros.training.networks.unfolding import unfold
 from face_landmarks_ros.training.networks.weights import packed_weights, read_origin
 from face_landmarks_ros.training.recipe import Design

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from face_landmarks_ros.core.alignment.candidates import Candidates
 from face_landmarks_ros.core.alignment.cascade import Measurement
+from face_landmarks_ros.core.alignment.ranking import Rating
 from face_landmarks_ros.core.arrays import Array
-from face_landmarks_ros.core.face import Candidate
 from face_landmarks_ros.core.geometry import regions
 
 
@@ -22,11 +23,13 @@ class Fit:
     measurement: Measurement  # one row, in the ROI's coordinates
     shape: Array  # (68,) the cascade's result, in the image
     aligned_roi: Array  # of the measured shape
-    appearance: float  # Psi, by the first level
-    close_appearance: float  # and by the second
-    deviation: float  # Theta
-    score: float
-    candidates: tuple[Candidate, ...] = ()
+    rating: Rating
+    candidates: Candidates  # all that were tried, once it has won
+
+    @property
+    def score(self) -> float:
+        """The probability that this is a face, and fitted properly."""
+        return self.rating.score
 
     @property
     def misalignment(self) -> float:
@@ -39,7 +42,7 @@ def distinct(fits: list[Fit], kept: Sequence[Fit] = ()) -> list[Fit]:
     """Non-maximum suppression: the fits from the best down that lie on no better or kept one."""
     if not fits or len(fits) + len(kept) < 2:
         return fits
-    ranked = [*kept, *sorted(fits, key=lambda fit: fit.appearance)]
+    ranked = [*kept, *sorted(fits, key=lambda fit: fit.rating.appearance)]
     # Two fits of one face can differ in outline, and so in ROI, but they share its features.
     places = np.array([(fit.shape.sum() / len(fit.shape), fit.aligned_roi[1]) for fit in ranked])
     same, rows = regions.same_place(places, places).tolist(), list(range(len(kept)))

@@ -1,17 +1,17 @@
 """The Fit step: crop, cascade, measure, rank and refine, for a batch of faces at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from face_landmarks_ros.core.alignment.candidates import Attempt, Candidates
 from face_landmarks_ros.core.alignment.cascade import EARLY_STAGES, Measurement, select
 from face_landmarks_ros.core.alignment.confidence import confidence_features
 from face_landmarks_ros.core.alignment.fit import Fit
 from face_landmarks_ros.core.alignment.ranking import FINALISTS
-from face_landmarks_ros.core.arrays import Array, as_xy, sigmoid
-from face_landmarks_ros.core.face import Candidate
+from face_landmarks_ros.core.arrays import Array, sigmoid
 from face_landmarks_ros.core.geometry import regions
 from face_landmarks_ros.core.geometry.pixels import Image
 from face_landmarks_ros.core.model_folder import Models
@@ -20,10 +20,12 @@ from face_landmarks_ros.core.shape_model.chains import Chains
 
 # This many crops go through the graphs at a time, which bounds the memory and suits the cache.
 _BATCH = 4
-# A tracked face is fitted again if its ROI proves this far off, in half-sides.
+# A face is fitted again if its ROI proves this far off, in half-sides.
 _MISALIGNED = 0.16
 # Two fits of one face agree if their points are this near, in half-sides.
 _AGREEING = 0.02
+# A cut face is often detected too small, so the other starts get an ROI with a longer axis.
+_WIDER = np.array([1, 1.25], np.complex64)
 
 
 class Refined(NamedTuple):
@@ -48,7 +50,7 @@ class Fitter:
         for row, fit in enumerate(fits):
             if fit.misalignment > _MISALIGNED and fit.score >= self.models.limits.hopeless:
                 (fits[row],) = self._frontal(image, fit.aligned_roi[None])
-        return [self._winner([fit], [fit.appearance]) for fit in fits]
+        return fits
 
     def multi_start(self, image: Image, rois: Array, starts: int, hopeless: float) -> list[Fit]:
         """Fit faces of unknown pose: from the frontal start, and from more if that leaves a doubt.
@@ -73,7 +75,7 @@ class Fitter:
         if self.settings.refine:
             evidence = Measurement.joined(with_memory) if with_memory else measured
             shapes = refiner.refine(evidence, chains) if refiner else evidence.shapes
-        appearance, score = np.array([(fit.appearance, fit.score) for fit in fits], np.float32).T
+        appearance, _, score = np.array([fit.rating for fit in fits], np.float32).T
         features = confidence_features(shapes, measured.factors, appearance)
         confidence = self.models.calibration.confidence(features) * score[:, None]
         visibility = sigmoid(measured.visibility) if measured.visibility.size else confidence.copy()
@@ -82,24 +84,31 @@ class Fitter:
 
     def _best_start(self, image: Image, frontal: Fit, count: int, hopeless: float) -> Fit:
         """Early elimination: a candidate is finished only if it ranks among the best."""
+        ranker, starts = self.models.ranker, self.models.cascade.starts
         fits, finished = [frontal], set[int]()
-
-        def finish(rows: list[int]) -> None:
+        if frontal.score >= hopeless:
+            fits, finished = [self.finished(image, frontal)], {0}
+        others = starts.first(count)[1:]
+        if not len(others) or fits[0].score >= self.models.limits.convincing:
+            return fits[0]
+        roi = frontal.roi * _WIDER if self.models.plan.realigns else frontal.roi
+        fits += self.launch(image, roi, others, EARLY_STAGES)
+        while True:
+            measured = np.concatenate([fit.measurement.shapes for fit in fits])
+            deviations = ranker.deviations(measured, starts.reference)
+            appearance, order = ranker.order([fit.rating for fit in fits], deviations, finished)
+            best = order[: FINALISTS + 1]  # the frontal one, being finished, has a head start
+            if not (rows := [n for n in best if n not in finished and fits[n].score >= hopeless]):
+                break
             for row in rows:
                 fits[row] = self.finished(image, fits[row])
             finished.update(rows)
-
-        finish([0] if frontal.score >= hopeless else [])
-        others = self.models.cascade.starts.first(count)[1:]
-        if len(others) and fits[0].score < self.models.limits.convincing:
-            fits += self.launch(image, frontal.roi, others, EARLY_STAGES)
-        while True:
-            ranks = np.array([(f.appearance, f.close_appearance, f.deviation) for f in fits])
-            appearance, order = self.models.ranker.order(ranks, finished)
-            best = order[: FINALISTS + 1]  # the frontal one, being finished, has a head start
-            if not (rows := [n for n in best if n not in finished and fits[n].score >= hopeless]):
-                return self._winner(fits, appearance.tolist())
-            finish(rows)
+        attempts = [
+            Attempt(fit.start, fit.stages, fit.shape, shape, psi)
+            for fit, shape, psi in zip(fits, measured, appearance.tolist(), strict=True)
+        ]
+        candidates = Candidates(ranker, starts.reference, attempts, order[0])
+        return replace(fits[order[0]], candidates=candidates)
 
     def launch(self, image: Image, roi: Array, starts: Array, stages: int | None) -> list[Fit]:
         """Run the first stages from some starts in an upright ROI, which each rolls as it needs."""
@@ -112,7 +121,7 @@ class Fitter:
         """The candidate after all the stages: anew in the crop that it aligns, or in its own."""
         cascade = self.models.cascade
         if self.models.plan.realigns:
-            (new,) = self._frontal(image, fit.aligned_roi[None])
+            (new,) = self.follow(image, fit.aligned_roi[None])
             new.start = fit.start
             # The two crops' errors differ, so where the results agree their mean is better.
             apart = regions.to_roi(fit.shape, new.roi) - new.measurement.shapes
@@ -153,24 +162,14 @@ class Fitter:
             for _ in range(int(models.plan.rounds) - 1):
                 shapes = models.refiner.refine(measurement)
                 measurement, features = cascade.measure(maps, shapes)
-        ranks = models.ranker.rank(measurement.shapes, features, reference)
         if self.settings.refine:
             measurement.shapes[:] += models.plan.cascades_share * (shapes - measurement.shapes)
         aligned = regions.aligned_rois(regions.to_image(measurement.shapes, rois), reference)
         in_image = regions.to_image(shapes, rois)
-        done = len(cascade.stages[: stages.stop])
-        return [
-            Fit(start, done, rois[n], crops[n], measurement.row(n), in_image[n], aligned[n], *rank)
-            for n, (start, rank) in enumerate(zip(starts, ranks.tolist(), strict=True))
-        ]
-
-    def _winner(self, fits: list[Fit], appearances: list[float]) -> Fit:
-        """The fit with the lowest ranking, holding the record of all."""
-        weight = float(self.models.ranker.shape_weight)
-        totals = [psi + weight * fit.deviation for fit, psi in zip(fits, appearances, strict=True)]
-        best = fits[totals.index(min(totals))]
-        best.candidates = tuple(
-            Candidate(f.start, as_xy(f.shape), psi, f.deviation, total, f.stages, f is best)
-            for f, psi, total in zip(fits, appearances, totals, strict=True)
-        )
-        return best
+        fits, done = [], len(cascade.stages[: stages.stop])
+        for n, (start, rating) in enumerate(zip(starts, models.ranker.rate(features), strict=True)):
+            shape, row = in_image[n], measurement.row(n)
+            attempt = Attempt(start, done, shape, row.shapes[0], rating.appearance)
+            alone = Candidates(models.ranker, reference, [attempt])
+            fits.append(Fit(start, done, rois[n], crops[n], row, shape, aligned[n], rating, alone))
+        return fits

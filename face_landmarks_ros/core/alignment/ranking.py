@@ -1,16 +1,26 @@
 """The ranking score P = Psi + lambda * Theta, and the probability that a fit is of a face."""
 
+import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from face_landmarks_ros.core.arrays import Array, sigmoid
+from face_landmarks_ros.core.arrays import Array, logistic
 from face_landmarks_ros.core.geometry.regions import normalised
 from face_landmarks_ros.core.shape_model.pose_dbm import ShapePrior
 
 FINALISTS = 2
 # Finalists within this factor of each other are too close for the first level to tell apart.
 _CLOSE = 1.3
+
+
+class Rating(NamedTuple):
+    """What the image round a fit's points says of it. Errors are shares of the face's size."""
+
+    appearance: float  # Psi, by the first level
+    close_appearance: float  # and by the second
+    score: float
 
 
 @dataclass(frozen=True)
@@ -25,20 +35,24 @@ class Ranker:
     shape_weight: Array  # lambda
     prior: ShapePrior
 
-    def rank(self, shapes: Array, features: Array, reference: Array) -> Array:
-        """Rows of Psi by either level, Theta and the score. Deviations are shares of face size."""
-        linear = features.dot(self.weights) + self.bias
-        ranks = np.empty((len(shapes), 4), np.float32)
-        np.exp(np.minimum(linear[:, :2], 0), out=ranks[:, :2])
-        ranks[:, 2] = self.prior.deviation(normalised(shapes, reference)[0])
-        ranks[:, 3] = sigmoid(linear[:, 2])
-        return ranks
+    def rate(self, features: Array) -> list[Rating]:
+        """The rating of each row of Phi."""
+        return [
+            Rating(math.exp(min(first, 0)), math.exp(min(second, 0)), logistic(logit))
+            for first, second, logit in (features.dot(self.weights) + self.bias).tolist()
+        ]
 
-    def order(self, ranks: Array, finished: set[int]) -> tuple[Array, list[int]]:
+    def deviations(self, shapes: Array, reference: Array) -> Array:
+        """Theta for ``(n, 68)`` shapes, as a share of the face's size."""
+        return self.prior.deviation(normalised(shapes, reference)[0])
+
+    def order(
+        self, ratings: list[Rating], deviations: Array, finished: set[int]
+    ) -> tuple[Array, list[int]]:
         """For one face's candidates: the Psi that decides, and their indices from the lowest P."""
-        first_level, second_level, deviation = ranks.T[:3]
-        total = first_level + self.shape_weight * deviation
-        best, appearance = total.argsort()[:FINALISTS], first_level.copy()
+        appearance, second_level, _ = np.array(ratings).T
+        total = appearance + self.shape_weight * deviations
+        best = total.argsort()[:FINALISTS]
         if len(finished.intersection(best)) > 1 and total[best[1]] <= _CLOSE * total[best[0]]:
             appearance[best] = second_level[best]
-        return appearance, (appearance + self.shape_weight * deviation).argsort().tolist()
+        return appearance, (appearance + self.shape_weight * deviations).argsort().tolist()

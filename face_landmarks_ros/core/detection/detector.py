@@ -1,4 +1,4 @@
-"""Finding faces, with one small graph run over a pyramid of the image."""
+"""Finding faces: one graph proposes them in a pyramid of the image, and another verifies each."""
 
 import math
 from dataclasses import dataclass
@@ -7,32 +7,37 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from face_landmarks_ros.core.arrays import Array
+from face_landmarks_ros.core.arrays import Array, logistic
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.core.geometry import regions
-from face_landmarks_ros.core.geometry.pixels import Image, halved, pixels_of, to_grey
+from face_landmarks_ros.core.geometry.pixels import Image, crop, halved, pixels_of, to_grey
 from face_landmarks_ros.core.graphs import Graph
 from face_landmarks_ros.core.settings import Settings
 
 # In the pixels of one level: the step between the graph's outputs, and the smallest face.
 CELL = 8
 SMALLEST_FACE = 16
+# The side of the verifier's crop, and the size of the proposed face in it.
+VERIFIED_SIDE, VERIFIED_FACE = 64, 42
 
 _PADDED_TO = 16
 _MAX_SEARCHED_PIXELS = 2**25  # so that any image can be searched for faces of 32 pixels
 _LOGARITHMS = np.log(np.arange(256, dtype=np.float32) / 100 + 0.12)
 _SAME_FACE = 0.3  # intersection over union
 _CLOSE_UP = 1.1  # a face's size, in the image's shorter side
+_VERIFIED_AT_ONCE = 16
+_PROPOSALS_SHARE = 1 / 3  # in a detection's logit, beside the verifier's, as their errors differ
 _GREY_FIRST = 4  # up to this step, converting all pixels costs less than scaling three channels
 
 
 @dataclass(frozen=True)
 class Thresholds:
-    """Probabilities of a detection."""
+    """Probabilities: the first two of a proposal, and the others of a verified detection."""
 
-    clear: Array  # from here it is worth all the starts
-    faint: Array  # and from here one
+    proposed: Array  # from here it is verified
     close_up: Array  # of a face that fills the image, if the graph misses some of those
+    faint: Array  # from here it is worth one start
+    clear: Array  # and from here all
 
 
 def smallest_face(settings: Settings, image: Image, *, stream: bool) -> float:
@@ -47,6 +52,11 @@ def smallest_face(settings: Settings, image: Image, *, stream: bool) -> float:
     return size
 
 
+def for_search(image: Image, min_size: float) -> Image:
+    """The image as grey if a search will read most of it, so that each crop need not convert."""
+    return to_grey(image) if min_size <= _GREY_FIRST * SMALLEST_FACE else image
+
+
 def log_brightness(grey: Array) -> Array:
     """The detector's input, in which a change of exposure is close to a constant offset."""
     return cv2.LUT(grey, _LOGARITHMS)
@@ -59,13 +69,17 @@ class _Detection(NamedTuple):
 
 
 class Detector:
-    """Proposes upright ROIs. It errs towards too many, which the ranking then rejects."""
+    """Finds upright ROIs. Without a verifier it errs towards too many, which the fits reject."""
 
-    def __init__(self, graph: Graph, thresholds: Thresholds) -> None:
-        self.graph, self.thresholds = graph, thresholds
+    def __init__(self, graph: Graph, verifier: Graph | None, thresholds: Thresholds) -> None:
+        self.graph, self.verifier, self.thresholds = graph, verifier, thresholds
 
     def detect(self, image: Image, min_size: float, rotation: int = 0) -> tuple[Array, Array]:
         """Return ``(n, 2)`` ROIs and their ``(n,)`` probabilities, the likeliest first."""
+        return self.verify(image, *self.propose(image, min_size, rotation))
+
+    def propose(self, image: Image, min_size: float, rotation: int = 0) -> tuple[Array, Array]:
+        """The ROIs that may be faces, and their probabilities."""
         step, turns = min_size / SMALLEST_FACE, rotation // 90
         levels = _pyramid(_shrunk(image, step))
         found = self._scan(levels[:1], step, turns) + self._scan(levels[1:], 2 * step, turns)
@@ -76,8 +90,25 @@ class Detector:
             found.append(
                 _Detection(complex(width, height) / 2, axis, float(self.thresholds.close_up))
             )
-        rows = np.array(found, np.complex64).reshape(-1, 3)
-        return rows[:, :2], rows[:, 2].real
+        return _arrays(found)
+
+    def verify(self, image: Image, rois: Array, probabilities: Array) -> tuple[Array, Array]:
+        """The proposals that a closer look bears out, each moved onto its face."""
+        if not self.verifier:
+            return rois, probabilities
+        found, zoom = [], VERIFIED_SIDE / VERIFIED_FACE / regions.MARGIN
+        for first in range(0, len(rois), _VERIFIED_AT_ONCE):
+            rows = slice(first, first + _VERIFIED_AT_ONCE)
+            crops = np.array([crop(image, roi, VERIFIED_SIDE) for roi in rois[rows] * [1, zoom]])
+            cells = self.verifier(crops)[0].reshape(-1, 4).tolist()
+            for (centre, axis), prior, (logit, x, y, octaves) in zip(
+                rois[rows].tolist(), probabilities[rows].tolist(), cells, strict=True
+            ):
+                logit += _PROPOSALS_SHARE * (math.log(prior / (1.001 - prior)) - logit)
+                if logistic(logit) > self.thresholds.faint:
+                    shift = complex(x, y) * CELL * 2 * axis * zoom / VERIFIED_SIDE
+                    found.append(_Detection(centre + shift, axis * 2**octaves, logistic(logit)))
+        return _arrays(_distinct(found))
 
     def _scan(self, levels: list[Array], step: float, turns: int) -> list[_Detection]:
         """The detections in levels, of which the first is ``step`` times smaller than the image."""
@@ -86,7 +117,7 @@ class Detector:
         uprights = [np.rot90(level, -turns) for level in levels] if turns else levels
         sheet, corners = _sheet(uprights)
         cells = self.graph(log_brightness(sheet)[None])[0][0]
-        least = float(self.thresholds.faint)
+        least = float(self.thresholds.proposed)
         rows, columns = np.nonzero(cells[0] > math.log(least / (1 - least)))
         found = []
         for row, column, (logit, x, y, octaves) in zip(
@@ -100,11 +131,16 @@ class Detector:
             middle = (complex(*levels[index].shape[::-1]) * scale - 1 - 1j) / 2
             back = scale * (-1j) ** turns
             size = SMALLEST_FACE * 2 ** min(max(octaves, -1), 2)
-            probability = 1 / (1 + math.exp(-logit))
+            probability = logistic(logit)
             found.append(
                 _Detection(middle + offset * back, size / regions.FACE_SIZE * back, probability)
             )
         return found
+
+
+def _arrays(found: list[_Detection]) -> tuple[Array, Array]:
+    rows = np.array(found, np.complex64).reshape(-1, 3)
+    return rows[:, :2], rows[:, 2].real
 
 
 def _shrunk(image: Image, step: float) -> Array:
@@ -112,7 +148,6 @@ def _shrunk(image: Image, step: float) -> Array:
     if min(image.shape[:2]) < max(step, 2):
         return np.zeros((0, 0), np.uint8)
     if step != 2:
-        image = to_grey(image) if step <= _GREY_FIRST else image
         image = to_grey(image, cv2.resize(pixels_of(image), None, fx=2 / step, fy=2 / step))
     return halved(to_grey(image))
 

@@ -1,4 +1,4 @@
-"""When a stream is searched for new faces, and which detections are worth another fit."""
+"""When a stream is searched for new faces, and which proposals are worth another look."""
 
 import math
 
@@ -8,10 +8,9 @@ from face_landmarks_ros.core.arrays import Array
 
 _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 # Seconds for which a place that proved to be no face is left alone, times the probability that
-# the present detection there is false too. So a clear face that steps in front of it is not.
+# the present proposal there is false too. So a clear face that steps in front of it is not.
 _REJECTED_FOR = 4.0
-_FAINT_AT_ONCE = 2  # the others get their turn in the next searches
-_NEAR = 0.5  # half-sides within which two detections are of one thing
+_NEAR = 0.5  # half-sides within which two proposals are of one thing
 
 
 class Redetection:
@@ -37,17 +36,15 @@ class Redetection:
         self._searches += 1
         return True
 
-    def worth_fitting(self, rois: Array, probabilities: Array, clear: Array, now: float) -> Array:
-        """Which detections to fit now: none that was just rejected, and few under ``clear``."""
+    def is_fresh(self, rois: Array, probabilities: Array, now: float) -> Array:
+        """Which proposals were not rejected just now."""
         recent = now - self._rejected_at < _REJECTED_FOR * (1 - probabilities[:, None])
         same = np.abs(rois[:, None] - self._rejected).sum(2) < _NEAR * np.abs(rois[:, 1:])
-        worth: Array = ~(recent & same).any(1)
-        faint = worth & (probabilities < clear)
-        worth[np.flatnonzero(faint)[_FAINT_AT_ONCE:]] = False
-        return worth
+        fresh: Array = ~(recent & same).any(1)
+        return fresh
 
     def reject(self, rois: Array, now: float) -> None:
-        """Note some detections whose fits were not of faces."""
+        """Note some proposals that proved to be no faces."""
         kept = now - self._rejected_at < _REJECTED_FOR
         self._rejected = np.concatenate([self._rejected[kept], rois])
         self._rejected_at = np.concatenate([self._rejected_at[kept], np.full(len(rois), now)])

@@ -7,30 +7,39 @@ from face_landmarks_ros.core.alignment.fitter import Fitter
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.geometry import regions
 from face_landmarks_ros.core.geometry.pixels import Image
+from face_landmarks_ros.core.settings import Settings
 
 # People in one picture are mostly at like distances. So a faint detection is not tried if it is
 # this many times as large or small as every face there.
 _UNLIKE_SIZE = 2.5
 
 
+def unexplained(rois: Array, faces: list[Fit]) -> Array:
+    """Which ROIs lie on none of the faces."""
+    theirs = np.array([fit.aligned_roi for fit in faces]).reshape(-1, 2)
+    free: Array = ~regions.same_place(rois, theirs).any(1)
+    return free
+
+
 def new_faces(
     fitter: Fitter, image: Image, rois: Array, probabilities: Array, known: list[Fit]
-) -> tuple[list[Fit], Array]:
-    """Fit the detections that no ``known`` face explains. Returns faces, and the rejected ROIs."""
+) -> list[Fit]:
+    """Fit the detections that no ``known`` face explains, and return those that are faces."""
     models, settings = fitter.models, fitter.settings
     hopeless = min(float(models.limits.hopeless), settings.min_score)
     # Some detections are false, but not so many that a crowd need be fitted to keep a few.
     most = 2 * settings.max_faces + 10
     is_clear = probabilities[:most] >= models.detector.thresholds.clear
-    faces, rejected = list(known), [rois[:0]]
-    for clear in (True, False):  # most faint detections are false, so they get one start
+    faces = list(known)
+    # Most faint detections are false, so they get one start. But a face that lies down is often
+    # faint too, and more starts than the default ask for those.
+    faint_starts = settings.starts if settings.starts > Settings.starts else 1
+    for clear, starts in ((True, settings.starts), (False, faint_starts)):
         tried = rois[:most][is_clear == clear]
         if faces and len(tried):
-            theirs = np.array([fit.aligned_roi for fit in faces])
-            ratios = np.abs(tried[:, 1:] / theirs[:, 1])
+            ratios = np.abs(tried[:, 1:] / [fit.aligned_roi[1] for fit in faces])
             like_size = (np.maximum(ratios, 1 / ratios) < _UNLIKE_SIZE).any(1)
-            tried = tried[(like_size | clear) & ~regions.same_place(tried, theirs).any(1)]
-        fits = fitter.multi_start(image, tried, settings.starts if clear else 1, hopeless)
+            tried = tried[(like_size | clear) & unexplained(tried, faces)]
+        fits = fitter.multi_start(image, tried, starts, hopeless)
         faces += [fit for fit in fits if fit.score >= settings.min_score]
-        rejected.append(tried[[fit.score < settings.min_score for fit in fits]])
-    return faces[len(known) :], np.concatenate(rejected)
+    return faces[len(known) :]

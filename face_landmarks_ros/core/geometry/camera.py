@@ -43,7 +43,7 @@ class Camera:
 
     def rays(self, points: Array) -> Array:
         """For ``(n,)`` complex pixels, the ``(n, 3)`` points at z = 1 that they show."""
-        rays: Array = as_xy(points) @ self._inverse[:2] + self._inverse[2]
+        rays: Array = as_xy(points).dot(self._inverse[:2]) + self._inverse[2]
         if self.fisheye or any(self.distortion):
             undistort = cv2.fisheye.undistortPoints if self.fisheye else cv2.undistortPoints
             pixels = as_xy(points).astype(float)[:, None]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.random import default_rng  # now, so that the first face does not wait for it
 
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.shape_model.rbm import State, ThreeWay
@@ -28,9 +29,8 @@ class Sampler:
     """
 
     def __init__(self, rbm: ThreeWay[Any], chains: int) -> None:
-        rng = np.random.default_rng(0)
-        halves = [rbm.noise(rng, 1, chains // 2) for _ in range(_NOISES)]
-        self._noises = [State(*(np.concatenate([n, -n], 1) for n in half)) for half in halves]
+        halves = rbm.noise(default_rng(0), _NOISES, 1, chains // 2)
+        self._noises = list(map(State, *(np.concatenate([half, -half], 2) for half in halves)))
         self._rbm, self._first = rbm, rbm.first_state(self._noises[-1])
         self._mean = np.full(chains, 1 / chains, np.float32)
 

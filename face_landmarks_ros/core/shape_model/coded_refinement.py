@@ -26,8 +26,13 @@ class Coder:
 
     def encode(self, shapes: Array) -> Array:
         """The probabilities of the hidden units for ``(n, 68)`` shapes."""
+        return sigmoid(self.logits(shapes))
+
+    def logits(self, shapes: Array) -> Array:
+        """Those probabilities, before the sigmoid."""
         visible = (as_flat(shapes) - self.mean) / self.spread
-        return sigmoid(visible @ self.weights + self.hidden_bias)
+        logits: Array = visible @ self.weights + self.hidden_bias
+        return logits
 
     def decode(self, codes: Array) -> Array:
         """The expected shapes for values of the hidden units."""

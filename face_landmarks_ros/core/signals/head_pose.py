@@ -4,7 +4,6 @@ The rotation is regressed from the shape, where the usual search for the best pr
 answers and flips between them. Distance then follows from the size of an average head.
 """
 
-import cmath
 import math
 from dataclasses import dataclass
 
@@ -31,39 +30,35 @@ class HeadModel:
     output_weights: Array
     output_bias: Array
 
-    def estimate(self, shapes: Array, reference: Array, camera: Camera) -> list[HeadPose]:
-        """The poses of the heads that show ``(n, 68)`` shapes in an image."""
-        rays = camera.rays(shapes.ravel()).reshape(*shapes.shape, 3)
+    def estimate(self, shape: Array, reference: Array, camera: Camera) -> HeadPose:
+        """The pose of the head that shows a ``(68,)`` shape in an image."""
+        rays = camera.rays(shape)
         # Seen from a camera turned towards the face, perspective is close to a plain scaling.
-        views = np.array([_towards(x, y) for x, y, _ in rays[:, markup.SELLION].tolist()])
-        turned = rays @ views
-        seen = as_complex(turned[..., :2] / turned[..., 2:])
+        view = _towards(*rays[markup.SELLION, :2].tolist())
+        turned = rays.dot(view)
+        depths = turned[:, 2]
+        seen = as_complex(turned[:, :2] / turned[:, 2:])
 
-        upright, turns = normalised(seen, reference)
-        hidden = np.tanh(upright @ self.hidden_weights + self.hidden_bias)
-        vectors = (hidden @ self.output_weights + self.output_bias).astype(float)
-        rotations = np.array(list(map(_rolled, vectors, turns.tolist())))
+        (upright,), (turn,) = normalised(seen[None], reference)
+        hidden = np.tanh(upright.dot(self.hidden_weights) + self.hidden_bias)
+        vector = hidden.dot(self.output_weights) + self.output_bias
+        rotation = _roll(complex(turn)).dot(from_vector(vector.astype(float)))
 
-        heads = self.head @ rotations.transpose(0, 2, 1)
-        outlines = as_complex(heads[:, RIGID, :2])
-        distances = np.array(list(map(_distance, outlines, seen[:, RIGID])))
-        points = rays * ((distances[:, None] + heads[..., 2]) / turned[..., 2])[..., None]
-        axes = views @ rotations @ FACE_AXES
-        return list(map(HeadPose, points[:, markup.SELLION], axes, points))
+        head = self.head.dot(rotation.T)
+        outline = as_complex(head[RIGID, :2])  # it is centred, and in metres
+        distance = np.vdot(outline, outline).real / abs(np.vdot(outline, seen[RIGID]))
+        points = rays * ((distance + head[:, 2]) / depths)[:, None]
+        return HeadPose(points[markup.SELLION], view.dot(rotation).dot(FACE_AXES), points)
 
 
 def _towards(x: float, y: float) -> Array:
     """The least rotation that turns the optical axis to the point (x, y, 1)."""
-    off_axis = math.hypot(x, y) + 1e-12
-    angle = math.atan(off_axis) / off_axis
-    return from_vector(np.array([-y * angle, x * angle, 0.0]))
+    z = 1 / math.hypot(x, y, 1)
+    x, y, k = x * z, y * z, 1 / (1 + z)
+    return np.array([[1 - k * x * x, -k * x * y, x], [-k * x * y, 1 - k * y * y, y], [-x, -y, z]])
 
 
-def _rolled(vector: Array, turn: complex) -> Array:
-    rotation: Array = from_vector(np.array([0.0, 0.0, cmath.phase(turn)])) @ from_vector(vector)
-    return rotation
-
-
-def _distance(outline: Array, seen: Array) -> float:
-    """How far off a centred outline in metres must be, to look as large as it is seen."""
-    return float(np.vdot(outline, outline).real / abs(np.vdot(outline, seen)))
+def _roll(turn: complex) -> Array:
+    """The rotation about the optical axis by a complex number's angle."""
+    cos, sin = turn.real / abs(turn), turn.imag / abs(turn)
+    return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])

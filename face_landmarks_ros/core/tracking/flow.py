@@ -4,7 +4,6 @@ Flow is always taken from the crop that was fitted, so its errors do not add up.
 by point, so the shape moves only in the ways that faces do.
 """
 
-import math
 from dataclasses import replace
 
 import cv2
@@ -12,21 +11,20 @@ import numpy as np
 
 from face_landmarks_ros.core.alignment.fitter import Refined
 from face_landmarks_ros.core.arrays import Array, as_complex, as_flat, as_xy
-from face_landmarks_ros.core.face import Candidate
 from face_landmarks_ros.core.geometry import markup, regions
 from face_landmarks_ros.core.geometry.pixels import contrast, from_crop_pixels, to_crop_pixels
 from face_landmarks_ros.core.shape_model.refinement import Refiner
 
+_PATCH = 8  # pixels of the crop; OpenCV is far quicker on rows of eight
 _SIDE = 96  # the lengths below are in the pixels of a crop of this size
-_PATCH = 8
 _UNTIL = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03)
 _FLOW_VARIANCE = 0.01
 # A point's misfit is its unexplained flow in pixels, plus some for a patch that has changed by the
 # face's whole contrast. That is more for a lid, whose moves are too small to show as flow.
 _CHANGE = np.full(markup.POINTS, 1.5, np.float32)
-_CHANGE[markup.RIGHT_EYE] = _CHANGE[markup.LEFT_EYE] = 7
+_CHANGE[markup.RIGHT_EYE] = _CHANGE[markup.LEFT_EYE] = 8.4
 # The most that a part's points may misfit, as a root mean square. The jaw's hold some background.
-_ALLOWED = np.full(markup.POINTS, 0.6, np.float32)
+_ALLOWED = np.full(markup.POINTS, 0.72, np.float32)
 _ALLOWED[markup.JAW] *= 2
 _BY_PART = markup.PART_MEANS / _ALLOWED**2
 
@@ -56,7 +54,7 @@ class Flow:
             as_xy(before),
             as_xy(guess),
             err=np.zeros((markup.POINTS, 1), np.float32),  # OpenCV leaves lost points' unset
-            winSize=(math.ceil(_PATCH * size / _SIDE),) * 2,
+            winSize=(_PATCH, _PATCH),
             maxLevel=0,
             criteria=_UNTIL,
             flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
@@ -70,10 +68,8 @@ class Flow:
         if misfits.max() * min(1.0, 2 * abs(complex(roi[1])) / size) ** 2 >= 1:
             return None
         shape = regions.to_image(from_crop_pixels(before + explained, size), roi)
-        won = next(each for each in fit.candidates if each.chosen)
-        same = Candidate(
-            won.start, as_xy(shape.copy()), won.appearance, won.shape, won.ranking, 0, True
-        )
         aligned = regions.aligned_rois(shape, self._reference)
-        moved = replace(fit, shape=shape, aligned_roi=aligned, candidates=(same,))
+        moved = replace(
+            fit, shape=shape, aligned_roi=aligned, candidates=fit.candidates.carried(shape)
+        )
         return Refined(moved, shape, origin.confidence, origin.visibility)

@@ -70,7 +70,7 @@ class ShapeFilter:
     """Keeps the shape as it was last seen whole, and how precise each point usually is."""
 
     def __init__(self, measurement: Measurement, moves: Array) -> None:
-        self._moves = moves
+        self._moves, self._prior = moves, np.eye(len(moves), dtype=np.float32)
         self._remembered = measurement.shapes[0]
         self._usual = measurement.log_precision[0]
         self._reported: Array | None = None
@@ -90,9 +90,10 @@ class ShapeFilter:
         if hidden is None:
             self._remembered = shape
         else:
-            fall = (self._usual - log_precision).clip(0)
+            fall = np.maximum(self._usual - log_precision, 0)
             amounts = self._amounts(shape, np.exp(log_precision - fall) * (1 - hidden) ** 2)
-            turned = float(np.abs(amounts[_RIGID:].dot(self._moves[_RIGID:])).mean()) / _TURNED
+            bends = amounts[_RIGID:].dot(self._moves[_RIGID:])
+            turned = cv2.norm(bends, cv2.NORM_L1) / len(bends) / _TURNED
             forgotten = min(1.0, forgotten + turned**8)
             move = amounts.dot(self._moves).view(np.complex64)
             self._remembered = self._remembered + forgotten * (shape - self._remembered)
@@ -105,7 +106,7 @@ class ShapeFilter:
     def _amounts(self, shape: Array, precision: Array) -> Array:
         """The likeliest amount of each move of the remembered shape, given the seen points."""
         weighted = self._moves * precision.repeat(2)
-        normal = weighted.dot(self._moves.T) + np.eye(len(weighted), dtype=np.float32)
+        normal = weighted.dot(self._moves.T) + self._prior
         pull = weighted.dot(as_flat(shape - self._remembered))
         amounts: Array = cv2.solve(normal, pull[:, None], flags=cv2.DECOMP_CHOLESKY)[1][:, 0]
         return amounts

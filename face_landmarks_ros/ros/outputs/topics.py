@@ -1,5 +1,6 @@
 """The node's own topics."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from geometry_msgs.msg import PoseArray
@@ -35,7 +36,7 @@ class Outputs:
         self._poses = advertise(node, PoseArray, "~/poses")
         self._markers = advertise(node, MarkerArray, "~/markers", 1)
         self._debug_image = advertise(node, Image, "~/debug_image", 2)
-        self._searches: dict[int, tuple[float, tuple[Candidate, ...]]] = {}
+        self._searches: dict[int, tuple[float, Sequence[Candidate]]] = {}
 
     def publish(self, frame: Frame) -> None:
         """Publish one frame's results."""

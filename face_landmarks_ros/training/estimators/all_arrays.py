@@ -45,17 +45,20 @@ def learn_arrays(
     recipe: Recipe,
 ) -> tuple[dict[str, Any], dict[str, float]]:
     """The records of a model folder by name, and their errors on held-out faces."""
-    graphs = {name: Graph(data) for name, data in files.items()}
+    graphs = {name: Graph(data) for name, data in files.items() if name.endswith(".onnx")}
     cascade = model_folder.make_cascade(graphs, starts)
     training, held_out, reference = split.training, split.held_out, split.reference
     augment = Augmenter(np.random.default_rng(recipe.seed), training.backgrounds)
     views = partial(trials.views, held_out, reference, augment)
-    thresholds = choose_thresholds(graphs["detector.onnx"], held_out, recipe.faint_finds)
-    detector = Detector(graphs["detector.onnx"], thresholds)
+    finders = graphs["detector.onnx"], graphs.get(model_folder.VERIFIER)
+    thresholds = choose_thresholds(*finders, held_out, recipe.faint_finds)
+    detector = Detector(*finders, thresholds)
     early, late, aligned = _try_faces(cascade, detector, views(recipe.views), augment)
-    # False detections are rare, so those in the training scenes are wanted too.
+    # False detections are rare, so those of the training scenes are wanted, and unverified.
     scenes = held_out.scenes + held_out.backgrounds + training.backgrounds + training.scenes
-    detections = try_scenes(cascade, detector, scenes[: recipe.scored_scenes])
+    detections = try_scenes(
+        cascade, Detector(finders[0], None, thresholds), scenes[: recipe.scored_scenes]
+    )
 
     shapes = with_mirrors(np.array([photo.shape for photo in training.photos]))
     epochs = recipe.shape_model_epochs

@@ -15,7 +15,7 @@ from face_landmarks_ros.core.model_folder import Limits, Models
 from face_landmarks_ros.core.settings import Settings
 from face_landmarks_ros.core.tracking.shape_filter import precision_fall
 from face_landmarks_ros.training.data.augment import Augmenter
-from face_landmarks_ros.training.data.dataset import Photo
+from face_landmarks_ros.training.data.dataset import Photo, person_of
 from face_landmarks_ros.training.estimators.ranking import PROPER, logistic
 from face_landmarks_ros.training.estimators.trials import STEADY, View, detected_roi
 
@@ -54,7 +54,7 @@ def learn_limits(
     strangers = [
         models.embedder.similarity(textures[one], [textures[other]], whole)
         for one, other in augment.rng.integers(len(textures), size=(_STRANGERS, 2))
-        if photos[one].name != photos[other].name
+        if person_of(photos[one].name) != person_of(photos[other].name)
     ]
     return Limits(
         hopeless=_quantile(early_scores, 0.002, 0.01, 0.1),
@@ -72,7 +72,7 @@ def learn_calibration(models: Models, views: Iterable[View], augment: Augmenter)
         roi = detected_roi(models.detector, view, augment)
         fits = fitter.multi_start(view.image, roi[None], fitter.settings.starts, 0)
         ((fit, shape, *_),) = fitter.refine(fits)
-        in_roi, appearance = regions.to_roi(shape, fit.roi[None]), np.array([fit.appearance])
+        in_roi, appearance = regions.to_roi(shape, fit.roi[None]), np.array([fit.rating.appearance])
         features = confidence_features(in_roi, fit.measurement.factors, appearance)[0]
         inputs.append(np.c_[features, np.eye(markup.POINTS, dtype=np.float32)][view.labelled])
         errors = np.abs(shape - view.shape)[view.labelled]

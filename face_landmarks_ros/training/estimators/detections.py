@@ -1,5 +1,7 @@
 """Running the trained detector on scenes, to choose its thresholds and teach the score."""
 
+from dataclasses import replace
+
 import numpy as np
 from tqdm import tqdm
 
@@ -11,8 +13,9 @@ from face_landmarks_ros.core.geometry.pixels import crop
 from face_landmarks_ros.core.graphs import Graph
 from face_landmarks_ros.training.data.dataset import Data, Photo, Scene
 
-_CLEAR_FALSE_DETECTIONS = 0.25  # per scene
-_LOWEST_THRESHOLD = np.array(0.15)
+_CLEAR_FALSE_DETECTIONS = 0.25  # per scene at the most, as more starts give them more chances
+_FALSE_PROPOSALS = 4  # per scene, where a verifier rejects them
+_LOWEST = np.array(0.1)  # threshold that is ever of use
 _MIN_SIZE = 32
 
 
@@ -24,22 +27,29 @@ def detections_in(detector: Detector, scene: Scene) -> tuple[Array, Array, Array
     return rois, probabilities, best_clear > 0.4, best < 0.1
 
 
-def eager_detector(graph: Graph) -> Detector:
-    """A detector with the lowest thresholds that are ever of use."""
-    return Detector(graph, Thresholds(_LOWEST_THRESHOLD, _LOWEST_THRESHOLD, np.array(0)))
-
-
-def choose_thresholds(graph: Graph, held_out: Data, faint_finds: float) -> Thresholds:
+def choose_thresholds(
+    graph: Graph, verifier: Graph | None, held_out: Data, faint_finds: float
+) -> Thresholds:
     """The thresholds that give few false detections a scene, and ``faint_finds`` of them."""
-    scenes = held_out.scenes + held_out.backgrounds
-    found = (detections_in(eager_detector(graph), scene) for scene in scenes)
-    false = [probabilities[none] for _, probabilities, _, none in found]
-    ranked = np.sort(np.concatenate([*false, [_LOWEST_THRESHOLD]]))[::-1].clip(max=0.9)
-    allowed = [int(max(_CLEAR_FALSE_DETECTIONS, each) * len(scenes)) for each in (0, faint_finds)]
-    clear, faint = ranked.take(allowed, mode="clip")
-    detector = Detector(graph, Thresholds(clear, faint, np.array(0)))
+    scenes, never = held_out.scenes + held_out.backgrounds, np.array(0)
+
+    def passed_by(detector: Detector, *counts: float) -> Array:
+        """The probabilities that so many of a detector's false detections a scene exceed."""
+        found = (detections_in(detector, scene) for scene in scenes)
+        false = [probabilities[none] for _, probabilities, _, none in found]
+        ranked = np.sort(np.concatenate([*false, [_LOWEST]]))[::-1].clip(max=0.9)
+        return ranked.take([int(count * len(scenes)) for count in counts], mode="clip")
+
+    counts = faint_finds, min(faint_finds / 10, _CLEAR_FALSE_DETECTIONS)
+    eager = Detector(graph, None, Thresholds(_LOWEST, never, _LOWEST, _LOWEST))
+    proposed, faint, clear = passed_by(eager, _FALSE_PROPOSALS if verifier else counts[0], *counts)
+    if verifier:
+        eager = Detector(graph, verifier, Thresholds(proposed, never, _LOWEST, _LOWEST))
+        faint, clear = passed_by(eager, *counts)
+    thresholds = Thresholds(proposed, never, faint, clear)
+    detector = Detector(graph, verifier, thresholds)
     seen = np.mean([_sees_close_up(detector, photo) for photo in held_out.photos[:300]])
-    return Thresholds(clear, faint, faint * (seen < 0.995))
+    return replace(thresholds, close_up=proposed * (seen < 0.995))
 
 
 def _sees_close_up(detector: Detector, photo: Photo) -> bool:

@@ -15,7 +15,7 @@ from face_landmarks_ros.core.errors import ModelError
 from face_landmarks_ros.core.graphs import Graph
 from face_landmarks_ros.core.model_folder import Plan
 from face_landmarks_ros.training.export.packing import with_packed_stem
-from face_landmarks_ros.training.networks.detector_net import DetectorNet
+from face_landmarks_ros.training.networks.detector_net import DetectorNet, VerifierNet
 from face_landmarks_ros.training.networks.landmark_net import FeatureMap, LandmarkNet
 
 _OPSET = 18
@@ -60,10 +60,11 @@ def export_landmarks(points: PointNetworks) -> dict[str, bytes]:
     return graphs
 
 
-def export_detector(detector: DetectorNet, patches: Array) -> bytes:
-    """The detector's graph, checked on some inputs."""
-    graph = _export(with_packed_stem(detector), {"images": patches}, ["cells"], any_size=True)
-    check_agreement("detector.onnx", detector, graph, [patches])
+def export_finder(name: str, net: DetectorNet | VerifierNet, examples: Array) -> bytes:
+    """The detector's or the verifier's graph, checked on some inputs."""
+    any_size = isinstance(net, DetectorNet)
+    graph = _export(with_packed_stem(net), {"images": examples}, ["cells"], any_size=any_size)
+    check_agreement(f"{name}.onnx", net, graph, [examples])
     return graph
 
 

@@ -12,13 +12,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils import fuse_conv_bn_eval
 
-from face_landmarks_ros.training.networks.detector_net import DetectorNet
+from face_landmarks_ros.training.networks.detector_net import DetectorNet, VerifierNet
 from face_landmarks_ros.training.networks.landmark_net import FeatureMap
 
 _BLOCK = 4
 
 
-def with_packed_stem[Net: (FeatureMap, DetectorNet)](net: Net) -> Net:
+def with_packed_stem(net: FeatureMap | DetectorNet | VerifierNet) -> nn.Module:
     """A copy that computes the same."""
     net = copy.deepcopy(net).eval()
     if isinstance(net, FeatureMap) and not net.stem:

@@ -8,7 +8,11 @@ import torch
 from torch import Tensor
 
 from face_landmarks_ros.core.arrays import Array, as_xy
-from face_landmarks_ros.core.detection.detector import CELL, SMALLEST_FACE, log_brightness
+from face_landmarks_ros.core.detection.detector import (
+    CELL,
+    SMALLEST_FACE,
+    log_brightness,
+)
 from face_landmarks_ros.core.geometry import regions
 from face_landmarks_ros.core.geometry.pixels import crop, to_crop_pixels
 from face_landmarks_ros.training.data.augment import DETECTED, Augmenter
@@ -24,12 +28,14 @@ _ALLOWED = (-0.9, 1.8)
 class DetectorBatch(NamedTuple):
     """Patches, and what the detector should make of each of their cells."""
 
-    patches: Tensor  # (n, side, side) log brightness
+    patches: Tensor  # (n, side, side)
     targets: Tensor  # (n, 4, cells, cells), as the network's output, with 0 or 1 for the logit
     counted: Tensor  # (n, cells, cells): 0 where either answer will do
 
 
-class _Patch(NamedTuple):
+class Patch(NamedTuple):
+    """One row of a batch."""
+
     picture: Array
     targets: Array
     counted: Array
@@ -37,6 +43,11 @@ class _Patch(NamedTuple):
 
 class DetectorBatches:
     """Makes the batch of any step from that step's random generator."""
+
+    _side = _PATCH
+    _smallest = SMALLEST_FACE  # of the faces that it shows, in a scene's pixels
+    # Up to which share the patches show a false detection, any place, and a face of a scene.
+    _kinds = (0.22, 0.28, 0.73)
 
     def __init__(self, data: Data, reference: Array) -> None:
         self._backgrounds = data.backgrounds
@@ -51,7 +62,7 @@ class DetectorBatches:
             (scene, roi, len(scene.boxes) ** -0.4)
             for scene in data.scenes
             for roi in regions.box_rois(scene.boxes[scene.clear])
-            if abs(roi[1]) * regions.FACE_SIZE >= SMALLEST_FACE
+            if abs(roi[1]) * regions.FACE_SIZE >= self._smallest
         ]
         self._faces = [face[:2] for face in faces]
         self._shares = np.cumsum([face[2] for face in faces])
@@ -60,84 +71,118 @@ class DetectorBatches:
         augment = Augmenter(rng, self._backgrounds)
         columns = zip(*(self._patch(augment) for _ in range(size)), strict=True)
         pictures, targets, counted = map(np.array, columns)
-        patches = log_brightness(pictures.reshape(-1, _PATCH)).reshape(pictures.shape)
-        return DetectorBatch(*map(torch.from_numpy, (patches, targets, counted)))
+        return DetectorBatch(*map(torch.from_numpy, (self._inputs(pictures), targets, counted)))
 
-    def _patch(self, augment: Augmenter) -> _Patch:
+    def _inputs(self, pictures: Array) -> Array:
+        return log_brightness(pictures.reshape(-1, _PATCH)).reshape(pictures.shape)
+
+    def _patch(self, augment: Augmenter) -> Patch:
         rng, kind = augment.rng, augment.rng.random()
-        if kind < 0.22 and self._false_detections:
+        if kind < self._kinds[0] and self._false_detections:
             scene, roi = self._false_detections[rng.integers(len(self._false_detections))]
-            return _view(augment, scene, _around(augment, roi, tilted=0), roi, framed=0.05)
-        if kind < 0.28:
+            return self._view(
+                augment, scene, self._around(augment, roi, tilted=0), roi, framed=0.05
+            )
+        if kind < self._kinds[1]:
             scenes = self._scenes if augment.chance(0.6) else self._backgrounds
             scene = scenes[rng.integers(len(scenes))]
             roi = augment.anywhere(scene.image)
             roi[1] *= max(1.5, 0.4 * _PATCH / abs(roi[1]))
-            return _view(augment, scene, roi, roi * [1, 0.4], framed=0.4)
-        if kind < 0.73 and self._faces:
+            return self._view(augment, scene, roi, roi * [1, 0.4], framed=0.4)
+        if kind < self._kinds[2] and self._faces:
             scene, face = self._faces[
                 np.searchsorted(self._shares, rng.random() * self._shares[-1])
             ]
-            return _view(augment, scene, _around(augment, face, tilted=0.08), face, framed=0.06)
+            return self._view(
+                augment, scene, self._around(augment, face, tilted=0.08), face, framed=0.06
+            )
         faces = self._portraits if self._portraits and augment.chance(0.4) else self._photos
         image, face = faces[rng.integers(len(faces))]
-        scene = Scene(image, regions.face_boxes(face[None]), np.ones(1, bool), "")
+        scene = scene_of(image, face)
         if augment.chance(0.06):  # the fine levels of a close-up show parts of a face
             part = augment.jittered(face * [1, rng.uniform(0.3, 0.7)], DETECTED)
-            return _view(augment, scene, part, part, framed=0)
-        roi = _around(augment, face, tilted=0.4)
-        return _view(augment, scene, roi, face, framed=0.45, pasted=True)
+            return self._view(augment, scene, part, part, framed=0)
+        roi = self._around(augment, face, tilted=0.4)
+        return self._view(augment, scene, roi, face, framed=0.45, pasted=True)
+
+    def _around(self, augment: Augmenter, face: Array, *, tilted: float) -> Array:
+        """An ROI in which a face must be detected; a share of them strongly rolled."""
+        rng = augment.rng
+        size, place = self._placed(rng, abs(face[1]) * regions.FACE_SIZE)
+        roll = rng.uniform(-105, 105) if augment.chance(tilted) else rng.normal(0, 10)
+        axis = face[1] * regions.FACE_SIZE * self._side / 2 / size * np.exp(1j * np.radians(roll))
+        return np.array([face[0] + axis * place, axis])
+
+    def _placed(self, rng: np.random.Generator, own_size: float) -> tuple[float, complex]:
+        """A face's size in a patch's pixels, and the patch's offset in its half-sides."""
+        size = min(SMALLEST_FACE * 2 ** rng.uniform(*_WANTED), 1.3 * own_size)
+        return size, complex(*rng.uniform(-0.7, 0.7, 2))
+
+    def _view(
+        self,
+        augment: Augmenter,
+        scene: Scene,
+        roi: Array,
+        subject: Array,
+        *,
+        framed: float,
+        pasted: bool = False,
+    ) -> Patch:
+        """The patch of an ROI, of which a share is ``framed`` closely round the subject's.
+
+        A ``pasted`` scene may hold faces without boxes, so only what lies round it counts as none.
+        """
+        rng, picture = augment.rng, crop(scene.image, roi, self._side)
+        faces = np.concatenate([subject[None], regions.box_rois(scene.boxes)])
+        centres = to_crop_pixels(regions.to_roi(faces[:, 0], roi), self._side)
+        sizes = np.abs(faces[:, 1] / roi[1]) * regions.FACE_SIZE * self._side / 2
+        if augment.chance(0.5):
+            picture, centres = picture[:, ::-1].copy(), self._side - 1 - centres.conj()
+        known = picture == 0 if pasted else np.ones(picture.shape, bool)
+        if pasted and augment.chance(0.7):
+            picture = np.where(known, augment.patch(self._side), picture)
+        if augment.chance(0.12):
+            place = centres[0] + sizes[0] * complex(*rng.uniform(-0.5, 0.5, 2))
+            outline = (
+                (place.real, place.imag),
+                rng.uniform(0.2, 0.7, 2) * sizes[0],
+                rng.uniform(0, 180),
+            )
+            cv2.ellipse(picture, outline, (rng.uniform(0, 220),), -1)
+        if augment.chance(0.05):  # what is left of a projector's dots in a scaled-down image
+            speckle = rng.standard_normal(picture.shape, np.float32) * rng.uniform(0.03, 0.2)
+            picture = cv2.convertScaleAbs(picture * (1 + speckle))
+        picture = augment.degraded(picture, softest=1.6)
+        shown = np.ones(len(faces), bool)
+        if augment.chance(framed):
+            picture, inside = _framed(augment, picture, centres[0], sizes[0])
+            x, y = as_xy(centres).astype(int).clip(0, self._side - 1).T
+            known, shown = known | ~inside, inside[y, x]
+        shown[0] = False
+        clear = np.r_[False, scene.clear]
+        return Patch(picture, *self._targets(centres[shown], sizes[shown], clear[shown], known))
+
+    def _targets(
+        self, centres: Array, sizes: Array, clear: Array, known: Array
+    ) -> tuple[Array, Array]:
+        octaves = np.log2(sizes / SMALLEST_FACE)
+        targets = np.zeros((4, *_CELLS.shape), np.float32)
+        counted = np.ones(_CELLS.shape, np.float32)
+        near = np.abs(centres - _PATCH / 2 * (1 + 1j)) < _PATCH
+        for index in np.flatnonzero(near & (octaves > _ALLOWED[0]) & (octaves < _ALLOWED[1])):
+            offsets = centres[index] - _CELLS
+            distances = np.abs(offsets)
+            counted[distances < 0.4 * sizes[index] + 3] = 0
+            if clear[index] and _WANTED[0] <= octaves[index] <= _WANTED[1]:
+                on = distances < max(0.72 * CELL, 0.22 * sizes[index])
+                targets[0, on], targets[3, on] = 1, octaves[index]
+                targets[1, on], targets[2, on] = offsets[on].real / CELL, offsets[on].imag / CELL
+        return targets, np.maximum(counted * known[::CELL, ::CELL], targets[0])
 
 
-def _around(augment: Augmenter, face: Array, *, tilted: float) -> Array:
-    """An ROI that shows a face at a size that must be detected; a share of them strongly rolled."""
-    rng = augment.rng
-    own_size = abs(face[1]) * regions.FACE_SIZE
-    size = min(SMALLEST_FACE * 2 ** rng.uniform(*_WANTED), 1.3 * own_size)
-    roll = rng.uniform(-105, 105) if augment.chance(tilted) else rng.normal(0, 10)
-    axis = face[1] * regions.FACE_SIZE * _PATCH / 2 / size * np.exp(1j * np.radians(roll))
-    return np.array([face[0] + axis * complex(*rng.uniform(-0.7, 0.7, 2)), axis])
-
-
-def _view(
-    augment: Augmenter,
-    scene: Scene,
-    roi: Array,
-    subject: Array,
-    *,
-    framed: float,
-    pasted: bool = False,
-) -> _Patch:
-    """The patch of an ROI, of which a share is ``framed`` closely round the subject's ROI.
-
-    A ``pasted`` scene may hold faces without boxes, so only what lies round it counts as none.
-    """
-    rng, picture = augment.rng, crop(scene.image, roi, _PATCH)
-    faces = np.concatenate([subject[None], regions.box_rois(scene.boxes)])
-    centres = to_crop_pixels(regions.to_roi(faces[:, 0], roi), _PATCH)
-    sizes = np.abs(faces[:, 1] / roi[1]) * regions.FACE_SIZE * _PATCH / 2
-    if augment.chance(0.5):
-        picture, centres = picture[:, ::-1].copy(), _PATCH - 1 - centres.conj()
-    known = picture == 0 if pasted else np.ones(picture.shape, bool)
-    if pasted and augment.chance(0.7):
-        picture = np.where(known, augment.patch(_PATCH), picture)
-    if augment.chance(0.12):
-        place = centres[0] + sizes[0] * complex(*rng.uniform(-0.5, 0.5, 2))
-        outline = (place.real, place.imag), rng.uniform(0.2, 0.7, 2) * sizes[0], rng.uniform(0, 180)
-        cv2.ellipse(picture, outline, (rng.uniform(0, 220),), -1)
-    if augment.chance(0.05):  # what is left of a projector's dots in a scaled-down image
-        speckle = rng.standard_normal(picture.shape, np.float32) * rng.uniform(0.03, 0.2)
-        picture = cv2.convertScaleAbs(picture * (1 + speckle))
-    picture = augment.degraded(picture, softest=1.6)
-    shown = np.ones(len(faces), bool)
-    if augment.chance(framed):
-        picture, inside = _framed(augment, picture, centres[0], sizes[0])
-        x, y = as_xy(centres).astype(int).clip(0, _PATCH - 1).T
-        known, shown = known | ~inside, inside[y, x]
-    shown[0] = False
-    clear = np.r_[False, scene.clear]
-    targets, counted = _targets(centres[shown], sizes[shown], clear[shown])
-    return _Patch(picture, targets, np.maximum(counted * known[::CELL, ::CELL], targets[0]))
+def scene_of(image: Array, face: Array) -> Scene:
+    """A picture with the ROI of its one known face."""
+    return Scene(image, regions.face_boxes(face[None]), np.ones(1, bool), "")
 
 
 def _framed(
@@ -163,19 +208,3 @@ def _framed(
     ground = within(reaches + rng.uniform(0.3, 1.5)) * rng.integers(256) * (kind >= 0.65)
     inside = within(reaches)
     return np.where(inside, picture, ground.astype(np.uint8)), inside
-
-
-def _targets(centres: Array, sizes: Array, clear: Array) -> tuple[Array, Array]:
-    octaves = np.log2(sizes / SMALLEST_FACE)
-    targets = np.zeros((4, *_CELLS.shape), np.float32)
-    counted = np.ones(_CELLS.shape, np.float32)
-    near = np.abs(centres - _PATCH / 2 * (1 + 1j)) < _PATCH
-    for index in np.flatnonzero(near & (octaves > _ALLOWED[0]) & (octaves < _ALLOWED[1])):
-        offsets = centres[index] - _CELLS
-        distances = np.abs(offsets)
-        counted[distances < 0.4 * sizes[index] + 3] = 0
-        if clear[index] and _WANTED[0] <= octaves[index] <= _WANTED[1]:
-            on = distances < max(0.72 * CELL, 0.22 * sizes[index])
-            targets[0, on], targets[3, on] = 1, octaves[index]
-            targets[1, on], targets[2, on] = offsets[on].real / CELL, offsets[on].imag / CELL
-    return targets, counted

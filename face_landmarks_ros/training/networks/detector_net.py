@@ -1,14 +1,15 @@
-"""The face detector's network and loss. It detects one octave of sizes; a pyramid adds more."""
+"""The networks that find faces, and their loss."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from face_landmarks_ros.training.networks.detector_batches import DetectorBatch
-from face_landmarks_ros.training.networks.landmark_net import (
+from face_landmarks_ros.training.networks.layers import (
     Level,
     convolution,
     precision,
+    standardised,
     with_context,
 )
 
@@ -17,7 +18,7 @@ class DetectorNet(nn.Module):
     """``(n, h, w)`` log brightness, with sides that 16 divides, to ``(n, 4, h / 8, w / 8)``.
 
     Each cell gives a face's logit, its offset in x and y in cells, and its size in octaves above
-    the smallest.
+    the smallest. It detects one octave of sizes, and a pyramid adds more.
     """
 
     def __init__(self, depth: int = 2) -> None:
@@ -36,10 +37,27 @@ class DetectorNet(nn.Module):
         return cells
 
 
+class VerifierNet(nn.Module):
+    """``(n, 64, 64)`` uint8 crops round proposals to one cell each, ``(n, 4, 1, 1)``.
+
+    Its offset is from the crop's middle, and its octaves from the size that was proposed.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.stem = convolution(1, 32, kernel=7, stride=4)
+        self.levels = nn.Sequential(Level(32, 48, 1), Level(48, 96, 2), Level(96, 128, 0))
+        self.head = nn.Conv2d(128, 4, 2)
+
+    def forward(self, crops: Tensor) -> Tensor:
+        cells: Tensor = self.head(self.levels(self.stem(standardised(crops)).relu()))
+        return cells
+
+
 class DetectorLoss(nn.Module):
     """A focal loss on the logits, and the absolute error of the faces' places and sizes."""
 
-    def __init__(self, net: DetectorNet, *, bfloat16: bool) -> None:
+    def __init__(self, net: DetectorNet | VerifierNet, *, bfloat16: bool) -> None:
         super().__init__()
         self.net = net
         self._bfloat16 = bfloat16

@@ -14,7 +14,8 @@ from face_landmarks_ros.core.geometry import markup, regions
 from face_landmarks_ros.core.geometry.pixels import crop
 from face_landmarks_ros.training.data.dataset import Photo, Portrait
 from face_landmarks_ros.training.networks.landmark_batches import Batch
-from face_landmarks_ros.training.networks.landmark_net import LandmarkNet, precision
+from face_landmarks_ros.training.networks.landmark_net import LandmarkNet
+from face_landmarks_ros.training.networks.layers import precision
 
 _AT_ONCE = 64
 # The most that the network may expect its median point to be off, in ROI coordinates.

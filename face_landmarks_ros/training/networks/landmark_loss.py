@@ -6,7 +6,8 @@ from torch.nn import functional
 
 from face_landmarks_ros.core.geometry import markup
 from face_landmarks_ros.training.networks.landmark_batches import POSE_TERMS, Batch
-from face_landmarks_ros.training.networks.landmark_net import LandmarkNet, precision
+from face_landmarks_ros.training.networks.landmark_net import LandmarkNet
+from face_landmarks_ros.training.networks.layers import precision
 
 # Corners and tips have a place of their own. The other points can slide along their contour.
 _ANCHORS = (17, 21, 22, 26, 30, 31, 33, 35, 36, 39, 42, 45, 48, 51, 54, 57, 60, 64)

@@ -10,10 +10,8 @@ from face_landmarks_ros.training.networks.landmark_net import (
     LandmarkNet,
     LocalDetectors,
     Stage,
-    convolution,
-    standardised,
-    with_context,
 )
+from face_landmarks_ros.training.networks.layers import convolution, standardised, with_context
 
 _CHANNELS = 64
 # A normalised kernel's size sets only how fast it learns, and differs between published weights.

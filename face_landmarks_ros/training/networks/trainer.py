@@ -22,7 +22,7 @@ from face_landmarks_ros.training.data.dataset import Data, Split
 from face_landmarks_ros.training.data.shapes import aligned_shapes, starting_shapes
 from face_landmarks_ros.training.export.graphs import PointNetworks
 from face_landmarks_ros.training.networks.detector_batches import DetectorBatches
-from face_landmarks_ros.training.networks.detector_net import DetectorLoss, DetectorNet
+from face_landmarks_ros.training.networks.detector_net import DetectorLoss, DetectorNet, VerifierNet
 from face_landmarks_ros.training.networks.feeding import MakeBatch, Relabel
 from face_landmarks_ros.training.networks.labelling import Labeller, Labels, model_labelled
 from face_landmarks_ros.training.networks.landmark_batches import LandmarkBatches
@@ -31,6 +31,7 @@ from face_landmarks_ros.training.networks.landmark_net import LandmarkNet, stude
 from face_landmarks_ros.training.networks.mining import Mined, mine, with_mined
 from face_landmarks_ros.training.networks.optimise import optimise, save_whole
 from face_landmarks_ros.training.networks.teacher_net import teacher_net
+from face_landmarks_ros.training.networks.verifier_batches import VerifierBatches
 from face_landmarks_ros.training.networks.weights import Origin
 from face_landmarks_ros.training.papers import hog_cascade, learn_cascade, learn_patches, patch_net
 from face_landmarks_ros.training.recipe import HogCascade, PatchDetectors, Recipe, Schedule
@@ -60,7 +61,7 @@ class Networks:
 
     def train_only(self, name: str) -> None:
         """Train one network, and whatever it learns from."""
-        {"teacher": self.teacher, "landmarks": self.landmarks, "detector": self.detector}[name]()
+        getattr(self, name)()
 
     def landmarks(self) -> PointNetworks:
         """What fits the points, of whichever kind the recipe names."""
@@ -90,6 +91,18 @@ class Networks:
         net, data, _ = self._detector_rounds(_ROUNDS)
         return net, self._examples(DetectorBatches(data, self.split.reference))
 
+    def verifier(self) -> tuple[VerifierNet, Array]:
+        """The network that judges the detector's proposals, and examples of its input."""
+        schedule, (_, data, detected_by) = self.recipe.verifier, self._detector_rounds(_ROUNDS)
+        assert schedule
+        batches = VerifierBatches(data, self.split.reference)
+        torch.manual_seed(self.recipe.seed)
+        net = self.origin.verifier() if self.origin else VerifierNet()
+        checkpoint = self._checkpoint("verifier", (schedule, detected_by.name), [])
+        loss = DetectorLoss(net, bfloat16=self.recipe.bfloat16)
+        self._optimise(loss, batches, schedule, checkpoint)
+        return net, self._examples(batches)
+
     def _detector_rounds(self, rounds: int) -> tuple[DetectorNet, Data, Path]:
         """Train the detector in rounds. Also returns the data with what they mined."""
         recipe, data, reference = self.recipe, self.split.training, self.split.reference
@@ -114,7 +127,7 @@ class Networks:
                     self._optimise(loss, batches, recipe.detector, checkpoint, until)
                 if number < _ROUNDS:
                     data = with_mined(data, Mined(*_kept(path, partial(mined, number))))
-        return loss.net, data, checkpoint
+        return net, data, checkpoint
 
     def _student(self, schedule: Schedule) -> PointNetworks:
         teacher, taught_by = self.teacher() if self.recipe.teacher else (None, Path())
@@ -127,39 +140,37 @@ class Networks:
         torch.manual_seed(self.recipe.seed)
         net = origin.landmarks(examples) if origin else student_net(self.recipe.design)
         inherited = origin is not None and origin.knows_visibility
-        sources = [taught_by.name, detected_by.name]
-        portraits = [each for each in data.portraits if each.roi is not None]
-        labeller = Labeller(teacher or net, reference, poses[0], self.device, self.recipe.bfloat16)
+        sources, bfloat16 = [taught_by.name, detected_by.name], self.recipe.bfloat16
+        labeller = partial(Labeller, teacher or net, reference, poses[0], self.device, bfloat16)
         share = self.recipe.distilled
-        distil = partial(labeller.distil, share) if teacher and share else None
+        distil = partial(labeller().distil, share) if teacher and share else None
+        portraits = [each for each in data.portraits if each.roi is not None]
         if portraits and schedule.steps and (teacher or origin):
             path = self._checkpoint("labels", sources, _files(None if teacher else origin))
-            labels = Labels(*_kept(path, partial(labeller.label, portraits)))
-            flags = inherited or teacher is not None
-            data = replace(
-                data, photos=data.photos + model_labelled(portraits, labels, flags=flags)
-            )
+            labels = Labels(*_kept(path, lambda: labeller().label(portraits)))
+            more = model_labelled(portraits, labels, flags=inherited or teacher is not None)
+            data = replace(data, photos=data.photos + more)
         weights = [[portrait.weight for portrait in portraits], *self._labels()]
         settings = schedule, self.recipe.design, share, sources
         checkpoint = self._checkpoint("landmarks", settings, weights + _files(origin))
+        crops = self._teach(net, data, schedule, checkpoint, distil)
+        starts, taught = Starts.rolled(reference, poses), inherited or schedule.steps > 0
+        return PointNetworks(
+            net, starts, DEFAULT_PLAN, crops, quantisable=True, knows_visibility=taught
+        )
+
+    def _teach(
+        self, net: LandmarkNet, data: Data, schedule: Schedule, checkpoint: Path, distil: Relabel
+    ) -> Array:
+        """Run the student's steps and its finish, and return examples of its input."""
         finish = self.recipe.finish if schedule.steps else None
         loss, batches = self._loss(net, data), self._batches(net, data, _UNLABELLED)
         self._optimise(loss, batches, schedule, checkpoint, _FINISH_FROM if finish else 1, distil)
         if finish:
             batches = self._batches(net, _favouring_first_labellers(data), _UNLABELLED_IN_FINISH)
-            self._optimise(
-                loss,
-                batches,
-                finish,
-                self._checkpoint("finish", (finish, checkpoint.name), []),
-                1,
-                distil,
-            )
-        crops = self._examples(batches)
-        starts, taught = Starts.rolled(reference, poses), inherited or schedule.steps > 0
-        return PointNetworks(
-            net, starts, DEFAULT_PLAN, crops, quantisable=True, knows_visibility=taught
-        )
+            path = self._checkpoint("finish", (finish, checkpoint.name), [])
+            self._optimise(loss, batches, finish, path, 1, distil)
+        return self._examples(batches)
 
     def _loss(self, net: LandmarkNet, data: Data) -> LandmarkLoss:
         labellers = max(photo.labellers for photo in data.photos) + 1

@@ -13,8 +13,8 @@ from torch import Tensor, nn
 from face_landmarks_ros.core import model_folder
 from face_landmarks_ros.core.errors import ModelError
 from face_landmarks_ros.core.graphs import Graph
-from face_landmarks_ros.core.model_folder import WEIGHTS
-from face_landmarks_ros.training.networks.detector_net import DetectorNet
+from face_landmarks_ros.core.model_folder import VERIFIER, WEIGHTS
+from face_landmarks_ros.training.networks.detector_net import DetectorNet, VerifierNet
 from face_landmarks_ros.training.networks.landmark_net import LandmarkNet, student_net
 from face_landmarks_ros.training.networks.unfolding import unfold, with_visibility
 from face_landmarks_ros.training.recipe import Design
@@ -32,6 +32,13 @@ class Origin(NamedTuple):
     def detector(self, patches: Callable[[], Tensor]) -> DetectorNet:
         """Its detector. ``patches`` makes examples of the input."""
         return self._loaded("detector", [DetectorNet(), DetectorNet(depth=1)], lambda _: patches())
+
+    def verifier(self) -> VerifierNet:
+        """Its verifier, or an untrained one if it has none."""
+        net = VerifierNet()
+        if VERIFIER in self.files:
+            net.load_state_dict(self._state("verifier"))
+        return net
 
     def landmarks(self, crops: Callable[[LandmarkNet], Tensor]) -> LandmarkNet:
         """Its landmark network, in its own design. ``crops`` makes examples of the input."""
@@ -56,12 +63,14 @@ class Origin(NamedTuple):
                 if WEIGHTS not in self.files:
                     unfold(net, self.files, examples(net))
                     return net
-                with np.load(io.BytesIO(self.files[WEIGHTS])) as arrays:
-                    own = [key for key in arrays if key.startswith(f"{name}.")]
-                    state = {key[len(name) + 1 :]: torch.from_numpy(arrays[key]) for key in own}
-                net.load_state_dict(with_visibility(state, "local."))
+                net.load_state_dict(with_visibility(self._state(name), "local."))
                 return net
         raise ModelError(f"--from: its {name} network is not of the recipe's kind")
+
+    def _state(self, name: str) -> dict[str, Tensor]:
+        with np.load(io.BytesIO(self.files[WEIGHTS])) as arrays:
+            own = [key for key in arrays if key.startswith(f"{name}.")]
+            return {key[len(name) + 1 :]: torch.from_numpy(arrays[key]) for key in own}
 
 
 def read_origin(folder: Path) -> Origin:

@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.linear_model import Ridge
 
-from face_landmarks_ros.core.arrays import Array, as_flat
+from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.geometry import markup, regions
 from face_landmarks_ros.core.shape_model.coded_refinement import CodedRefiner, frames_of
 from face_landmarks_ros.core.shape_model.rbm import BinaryRbm
@@ -36,8 +36,7 @@ def learn_coded_refiner(
     data = CodedData(coder.encode(shapes), y, coder.encode(measured))
 
     # The bottom layer starts as the regression from m to x, which it would take long to reach.
-    logits = (as_flat(shapes) - coder.mean) / coder.spread @ coder.weights + coder.hidden_bias
-    bottom = Ridge(1.0).fit(data.measured, logits)
+    bottom = Ridge(1.0).fit(data.measured, coder.logits(shapes))
     top = random_top(rng, _X_UNITS, sizes.y, sizes, 0.01)
     rbm = BinaryRbm(**top, w1=bottom.coef_.T.astype(np.float32))
     rbm.cx[:] += bottom.intercept_

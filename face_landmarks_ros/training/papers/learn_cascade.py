@@ -1,8 +1,8 @@
 """Learning the multiple-pose paper's starts, its stages and its appearance regression."""
 
 import numpy as np
-import scipy.linalg
 import torch
+from sklearn.linear_model import Ridge
 from torch import Tensor
 from torch.nn import functional
 from tqdm import tqdm
@@ -136,10 +136,5 @@ def _described(describe: Descriptor, cell: int, crops: Tensor, shapes: Tensor) -
 
 def _least_squares(features: Tensor, wanted: Tensor, ridge: float) -> tuple[Tensor, Tensor]:
     """The weights and the bias of a ridge regression."""
-    mean = features.mean(0)
-    centred = (features - mean).numpy()
-    gram = centred.T @ centred
-    gram[np.diag_indices_from(gram)] += ridge * len(centred)
-    solved = scipy.linalg.cho_solve(scipy.linalg.cho_factor(gram), centred.T @ wanted.numpy())
-    weights = torch.from_numpy(solved).T
-    return weights, wanted.mean(0) - weights @ mean
+    model = Ridge(ridge * len(features), solver="cholesky").fit(features.numpy(), wanted.numpy())
+    return torch.from_numpy(np.atleast_2d(model.coef_)), torch.from_numpy(model.intercept_)

@@ -5,6 +5,7 @@ import pytest
 from scenes import scene
 
 from face_landmarks_ros.core.alignment.fitter import Fitter
+from face_landmarks_ros.core.alignment.ranking import Ranker
 from face_landmarks_ros.core.arrays import as_complex
 from face_landmarks_ros.core.geometry import regions
 
@@ -51,3 +52,19 @@ def test_fine_detail_is_kept_only_from_precise_points(landmarker, image, factor,
         for each in (0, detail)
     )
     assert least < (np.vdot(detail, after - before) / np.vdot(detail, detail)).real < most
+
+
+def test_theta_is_worked_out_only_if_a_lone_candidate_is_read(landmarker, image, monkeypatch):
+    calls, deviations = [], Ranker.deviations
+    monkeypatch.setattr(Ranker, "deviations", lambda *given: calls.append(1) or deviations(*given))
+    (face,) = landmarker.detect(image)
+    assert not calls
+    (only,) = face.candidates
+    assert 0 < only.appearance < only.ranking
+    assert (face.candidates[0], calls) == (only, [1])
+
+
+def test_the_other_starts_rescue_a_face_that_was_detected_too_small(landmarker, image):
+    fitter = Fitter(landmarker.models, landmarker.settings)
+    (one,), (all_five,) = (fitter.multi_start(image, ROI * [1, 0.48], n, 0.1) for n in (1, 5))
+    assert one.score < 0.5 < 0.9 < all_five.score

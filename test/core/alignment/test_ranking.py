@@ -3,6 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
+from face_landmarks_ros.core.alignment.ranking import Rating
 from face_landmarks_ros.core.geometry.regions import normalised
 from face_landmarks_ros.core.shape_model.pose_dbm import FrontRbm
 
@@ -37,8 +38,8 @@ def test_an_impossible_shape_deviates_far_more_than_a_face(landmarker):
 def test_the_second_level_decides_only_between_close_finalists(
     landmarker, rival, finished, psi, order
 ):
-    ranks = np.array([[0.02, 0.03, 0], [rival, 0.01, 0]])
-    decided, ordered = landmarker.models.ranker.order(ranks, finished)
+    ratings = [Rating(0.02, 0.03, 1), Rating(rival, 0.01, 1)]
+    decided, ordered = landmarker.models.ranker.order(ratings, np.zeros(2), finished)
     assert (decided.tolist(), ordered) == (psi, order)
 
 

@@ -24,9 +24,7 @@ def observe(landmarker):
 
     def observed(camera, angles, place):
         points = (model.head - model.head[27]) @ from_angles(np.array(angles, float)).T + place
-        other = model.head + np.array([0.2, 0.1, 2])
-        shapes = as_complex([camera.project(other), camera.project(points)])
-        return model.estimate(shapes, reference, camera)[1], points
+        return model.estimate(as_complex(camera.project(points)), reference, camera), points
 
     return observed
 
