@@ -4,6 +4,7 @@ It is made to hold for seconds under one light. It does not recognise anyone.
 """
 
 import math
+from collections import deque
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,6 +19,7 @@ from face_landmarks_ros.core.geometry.pixels import contrast, halved, middle, to
 # held-out people come under 0.55.
 _UNCHANGED = 0.4
 _USUAL_LOOK = 0.5  # seconds over which a person's texture is averaged
+_EARLIER_LOOKS = 8  # that are kept, one for each such time, as a head may turn back to them
 _LOGARITHMS = np.log(np.arange(256, dtype=np.float32) + 8)
 
 
@@ -76,11 +78,12 @@ class Embedder:
 
 
 class Appearance:
-    """How a person last looked, and how they usually look."""
+    """How a person last looked, how they usually look, and how they looked a while ago."""
 
     def __init__(self, embedder: Embedder, fit: Fit) -> None:
         self._embedder = embedder
         self._usual = embedder.texture(fit)
+        self._earlier, self._waited = deque[Array](maxlen=_EARLIER_LOOKS), 0.0
         self._keep(fit, self._usual)
 
     def compare(self, fit: Fit, hidden: Array | None) -> tuple[float, Array | None]:
@@ -88,12 +91,18 @@ class Appearance:
         if cv2.norm(middle(fit.crop), self._middle) < self._tolerance:
             return 1.0, None
         new, weights = self._embedder.texture(fit), self._embedder.weights(hidden)
-        return self._embedder.similarity(new, [self._last, self._usual], weights), new
+        known = [self._last, self._usual, *self._earlier]
+        return self._embedder.similarity(new, known, weights), new
 
-    def update(self, fit: Fit, new: Array, seconds: float) -> None:
-        """Take a new texture, which stands for some seconds of a clear view."""
+    def update(self, fit: Fit, new: Array, seconds: float, *, clear: bool) -> None:
+        """Take a new texture, which stands for some seconds. Only a ``clear`` one is usual."""
         self._keep(fit, new)
-        self._usual = self._usual - (new - self._usual) * math.expm1(-seconds / _USUAL_LOOK)
+        if clear:
+            self._usual = self._usual - (new - self._usual) * math.expm1(-seconds / _USUAL_LOOK)
+        self._waited += seconds
+        if self._waited >= _USUAL_LOOK:
+            self._earlier.append(new)
+            self._waited = 0.0
 
     def _keep(self, fit: Fit, new: Array) -> None:
         self._last, self._middle = new, middle(fit.crop)

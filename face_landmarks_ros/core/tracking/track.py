@@ -70,7 +70,7 @@ class Track:
         self.fitted = now
         self.measurement = self.shape.update(self.fit.measurement, hidden, self._seconds)
         if texture is not None:
-            self.appearance.update(self.fit, texture, self._seconds if hidden is None else 0)
+            self.appearance.update(self.fit, texture, self._seconds, clear=hidden is None)
 
     def move(self, fit: Fit, now: float) -> None:
         """Take the place of a fit, which may be an earlier one that flow has carried."""

@@ -83,9 +83,17 @@ def test_a_part_of_a_face_proves_less_than_the_whole(models, fit):
 
 def test_both_the_last_look_and_the_usual_one_are_known(models, fit):
     appearance, other = Appearance(models.embedder, fit), disguised(fit, 0)
-    appearance.update(other, models.embedder.texture(other), 1 / 30)
+    appearance.update(other, models.embedder.texture(other), 1 / 30, clear=True)
     for known in (fit, other):
         assert appearance.compare(replace(known, crop=known.crop // 2), None)[0] > 0.9
+
+
+def test_a_look_of_a_while_ago_is_still_known(models, fit):
+    first, earlier, last = (disguised(fit, seed) for seed in range(3))
+    appearance = Appearance(models.embedder, first)
+    for each in (earlier, last):
+        appearance.update(each, models.embedder.texture(each), 1, clear=False)
+    assert appearance.compare(replace(earlier, crop=earlier.crop // 2), None)[0] > 0.9
 
 
 def test_an_unchanged_face_needs_no_embedding(models, fit):
