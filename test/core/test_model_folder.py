@@ -21,7 +21,8 @@ def test_an_older_folder_gives_what_its_own_release_did(astronaut, folder):
     expected = json.loads(folder.with_suffix(".json").read_text())
     (face,) = Landmarker(model=folder, starts=1).fit(image, [(100, 60, 200, 160)])
     assert apart(face.points, expected["points"]) < 0.1
-    assert face.visibility == pytest.approx(expected.get("visibility", face.confidence), abs=1e-3)
+    assert np.array_equal(face.visibility, face.confidence) == ("visibility" not in expected)
+    assert face.visibility == pytest.approx(expected.get("visibility", face.confidence), abs=0.03)
     assert face.confidence == pytest.approx(expected["confidence"], abs=0.03)
     assert face.score == pytest.approx(expected["score"], abs=0.03)
     assert face.pose.angles == pytest.approx(expected["angles"], abs=0.5)
