@@ -7,7 +7,7 @@ import numpy as np
 
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.errors import InputError
-from face_landmarks_ros.core.geometry.pixels import Image, Unconverted, check_size
+from face_landmarks_ros.core.geometry.pixels import Image, Unconverted, check_size, to_grey
 from face_landmarks_ros.media.bit_depth import HeldRange
 from face_landmarks_ros.media.headers import JPEG, PNG, check_header
 
@@ -120,7 +120,7 @@ def _decoded(message: Any, data: Array, *, colour: bool) -> Array:
     image = cv2.imdecode(data, channels | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION)
     if image is None:
         raise InputError("the image is damaged, and cannot be decoded")
-    return image if colour or image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+    return image if colour else to_grey(image)
 
 
 def _view(message: Any, data: Array, layout: _Layout) -> Array:
