@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from face_landmarks_ros.core.alignment.candidates import LoneCandidate
 from face_landmarks_ros.core.alignment.fit import distinct
 from face_landmarks_ros.core.alignment.fitter import Fitter, Refined
 from face_landmarks_ros.core.arrays import Array, as_xy
@@ -94,9 +95,8 @@ def make_faces(
             pose = person.placed(pose, None)
         if pose and models.signals:
             reading = Reading(models.signals, image, shape, visibility, pose, person.rest)
-        faces.append(
-            Face(number, points, confidence, fit.score, pose, fit.candidates, visibility, reading)
-        )
+        tried = fit.candidates or LoneCandidate(models.ranker, reference, fit)
+        faces.append(Face(number, points, confidence, fit.score, pose, tried, visibility, reading))
     return faces
 
 

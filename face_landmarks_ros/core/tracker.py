@@ -124,8 +124,11 @@ class Tracker:
             track.lost_since is None and fit.score < least <= track.fit.score
             for track, fit in zip(views, fits, strict=True)
         )
-        due = self._redetection.is_due(seconds, settings.detect_interval)
-        if (due or slipped) and len(good) < settings.max_faces:
+        redetection, interval = self._redetection, settings.detect_interval
+        if (redetection.is_due(seconds, interval) or slipped) and len(good) < settings.max_faces:
+            min_size = redetection.smallest(
+                min_size, interval, in_company=bool(good) and not slipped
+            )
             fits += self._search(fitter, for_search(image, min_size), min_size, good)
         fits = distinct([fit for fit in fits if fit.score >= _KEPT * least], known)
         return fits[: max(0, settings.max_faces - len(known))]

@@ -70,7 +70,8 @@ def _picks(models: Models, fits: list[Fit], truth: Array) -> dict[str, Fit]:
     """What each other way of choosing among all the starts hands on."""
     shapes, weight = np.array([fit.shape for fit in fits]), models.ranker.shape_weight
     psi = np.array([fit.rating.appearance for fit in fits])
-    theta = np.array([fit.candidates[0].shape for fit in fits])
+    measured = np.concatenate([fit.measurement.shapes for fit in fits])
+    theta = models.ranker.deviations(measured, models.cascade.starts.reference)
 
     def at(shape: Array) -> Fit:
         roi = regions.aligned_rois(shape, models.cascade.starts.reference)

@@ -60,6 +60,26 @@ def test_the_verifier_moves_a_proposal_onto_its_face(landmarker, astronaut, rota
     assert abs(axis - 64 * upright) < 8
 
 
+@pytest.mark.parametrize(
+    ("faces", "rate", "sizes"), [(0, 30, [32] * 4), (1, 30, [32, 64] * 2), (1, 2, [32] * 4)]
+)
+def test_the_smallest_faces_are_sought_half_as_often_beside_another(astronaut, faces, rate, sizes):
+    tracker, sought = Tracker(), []
+    propose, frame = tracker.models.detector.propose, scene(*[(astronaut, *FACE)] * faces)
+    tracker.models.detector.propose = lambda *given: sought.append(given[1]) or propose(*given)
+    for number in range(30):
+        tracker.update(frame, number / rate)
+    assert sought[:4] == sizes
+
+
+@pytest.mark.parametrize("arrival", range(1, 16, 2))
+def test_a_far_newcomer_is_found_within_two_intervals(astronaut, arrival):
+    near, tracker = (astronaut, *FACE), Tracker()
+    frames = [scene(near)] * arrival + [scene(near, (astronaut, 500 + 200j, 40))] * 16
+    *_, faces = (tracker.update(frame, number / 30) for number, frame in enumerate(frames))
+    assert len(faces) == 2
+
+
 def test_a_stream_tries_a_false_proposal_once(fitted):
     tracker = proposing(Tracker(), (200 + 200j, 30, 0.1))
     for number in range(6):

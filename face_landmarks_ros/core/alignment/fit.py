@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from face_landmarks_ros.core.alignment.candidates import Candidates
 from face_landmarks_ros.core.alignment.cascade import Measurement
 from face_landmarks_ros.core.alignment.ranking import Rating
 from face_landmarks_ros.core.arrays import Array
+from face_landmarks_ros.core.face import Candidate
 from face_landmarks_ros.core.geometry import regions
 
 
@@ -24,7 +24,7 @@ class Fit:
     shape: Array  # (68,) the cascade's result, in the image
     aligned_roi: Array  # of the measured shape
     rating: Rating
-    candidates: Candidates  # all that were tried, once it has won
+    candidates: tuple[Candidate, ...] = ()  # all that were tried, once it has beaten others
 
     @property
     def score(self) -> float:

@@ -1,12 +1,12 @@
 """The Fit step: crop, cascade, measure, rank and refine, for a batch of faces at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from face_landmarks_ros.core.alignment.candidates import Attempt, Candidates
+from face_landmarks_ros.core.alignment.candidates import candidate
 from face_landmarks_ros.core.alignment.cascade import EARLY_STAGES, Measurement, select
 from face_landmarks_ros.core.alignment.confidence import confidence_features
 from face_landmarks_ros.core.alignment.fit import Fit
@@ -103,12 +103,10 @@ class Fitter:
             for row in rows:
                 fits[row] = self.finished(image, fits[row])
             finished.update(rows)
-        attempts = [
-            Attempt(fit.start, fit.stages, fit.shape, shape, psi)
-            for fit, shape, psi in zip(fits, measured, appearance.tolist(), strict=True)
-        ]
-        candidates = Candidates(ranker, starts.reference, attempts, order[0])
-        return replace(fits[order[0]], candidates=candidates)
+        rated = zip(fits, appearance.tolist(), deviations.tolist(), strict=True)
+        winner = fits[order[0]]
+        winner.candidates = tuple(candidate(ranker, *row, chosen=row[0] is winner) for row in rated)
+        return winner
 
     def launch(self, image: Image, roi: Array, starts: Array, stages: int | None) -> list[Fit]:
         """Run the first stages from some starts in an upright ROI, which each rolls as it needs."""
@@ -166,10 +164,8 @@ class Fitter:
             measurement.shapes[:] += models.plan.cascades_share * (shapes - measurement.shapes)
         aligned = regions.aligned_rois(regions.to_image(measurement.shapes, rois), reference)
         in_image = regions.to_image(shapes, rois)
-        fits, done = [], len(cascade.stages[: stages.stop])
-        for n, (start, rating) in enumerate(zip(starts, models.ranker.rate(features), strict=True)):
-            shape, row = in_image[n], measurement.row(n)
-            attempt = Attempt(start, done, shape, row.shapes[0], rating.appearance)
-            alone = Candidates(models.ranker, reference, [attempt])
-            fits.append(Fit(start, done, rois[n], crops[n], row, shape, aligned[n], rating, alone))
-        return fits
+        done, ratings = len(cascade.stages[: stages.stop]), models.ranker.rate(features)
+        return [
+            Fit(start, done, rois[n], crops[n], measurement.row(n), in_image[n], aligned[n], rating)
+            for n, (start, rating) in enumerate(zip(starts, ratings, strict=True))
+        ]

@@ -21,7 +21,7 @@ class Redetection:
     """
 
     def __init__(self) -> None:
-        self._waited = math.inf
+        self._waited = self._since_whole = math.inf
         self._searches = 0
         self._rejected = np.zeros((0, 2), np.complex64)
         self._rejected_at = np.zeros(0)
@@ -29,12 +29,24 @@ class Redetection:
     def is_due(self, seconds: float, interval: float) -> bool:
         """Whether to search a frame that comes ``seconds`` after the last."""
         self._waited += seconds
+        self._since_whole += seconds
         early = self._searches * _GOLDEN_RATIO % 1 < 0.5
         if self._waited + early * seconds < interval:
             return False
         self._waited = 0.0
         self._searches += 1
         return True
+
+    def smallest(self, min_size: float, interval: float, *, in_company: bool) -> float:
+        """The smallest face that a search looks for now.
+
+        The smallest octave of sizes takes most of a search's time. So while there is a face to
+        attend to, it is left out of every other one.
+        """
+        if in_company and self._since_whole < 1.5 * interval:
+            return 2 * min_size
+        self._since_whole = 0.0
+        return min_size
 
     def is_fresh(self, rois: Array, probabilities: Array, now: float) -> Array:
         """Which proposals were not rejected just now."""

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from face_landmarks_ros.core.arrays import Array
-from face_landmarks_ros.core.geometry.pixels import Image, halved, pixels_of, to_grey
+from face_landmarks_ros.core.geometry.pixels import Image, Unconverted, halved, pixels_of, to_grey
 
 CROP_WIDTH, CROP_HEIGHT = 40, 24
 _CROP_DISTANCE = 56  # between the eyes, in a crop's pixels
@@ -19,6 +19,22 @@ def eye_centres(shape: Array) -> tuple[complex, complex]:
     return (right_outer + right_inner) / 2, (left_inner + left_outer) / 2
 
 
+def round_eyes(
+    image: Image, right: complex, left: complex, margin: float = 0.45
+) -> tuple[Image, complex, complex]:
+    """A copy of the pixels round two eyes, and the eyes' centres in it.
+
+    The margin is in units of the distance between them.
+    """
+    reach = margin * abs(left - right) + 1
+    x0, x1 = sorted((right.real, left.real))
+    y0, y1 = sorted((right.imag, left.imag))
+    x, y = max(0, int(x0 - reach)), max(0, int(y0 - reach))
+    part = pixels_of(image)[y : max(0, int(y1 + reach) + 1), x : max(0, int(x1 + reach) + 1)].copy()
+    copy = Unconverted(part, image.conversion) if isinstance(image, Unconverted) else part
+    return copy, right - complex(x, y), left - complex(x, y)
+
+
 class Eyes(NamedTuple):
     """A small grey picture with pixels of its own, and the centres of two eyes in it."""
 
@@ -29,17 +45,11 @@ class Eyes(NamedTuple):
     @classmethod
     def cut(cls, image: Image, right: complex, left: complex, margin: float = 0.45) -> "Eyes":
         """Copy the eyes out of an image, with a margin in units of the distance between them."""
-        distance = abs(left - right)
-        reach = margin * distance + 1
-        x0, x1 = sorted((right.real, left.real))
-        y0, y1 = sorted((right.imag, left.imag))
-        x, y = max(0, int(x0 - reach)), max(0, int(y0 - reach))
-        part = pixels_of(image)[y : max(0, int(y1 + reach) + 1), x : max(0, int(x1 + reach) + 1)]
-        grey = to_grey(image, part) if part.size else np.zeros((1, 1), np.uint8)
-        right, left = right - complex(x, y), left - complex(x, y)
+        part, right, left = round_eyes(image, right, left, margin)
+        grey = to_grey(part) if pixels_of(part).size else np.zeros((1, 1), np.uint8)
         while abs(left - right) > _LONGEST_DISTANCE and min(grey.shape) > 1:
             grey, right, left = halved(grey), (right - 0.5 - 0.5j) / 2, (left - 0.5 - 0.5j) / 2
-        return cls(grey.copy() if grey is part else grey, right, left)
+        return cls(grey, right, left)
 
     def crops(self) -> Array:
         """``(2, 24, 40)`` level crops: the right eye, and the left one mirrored to look like it."""

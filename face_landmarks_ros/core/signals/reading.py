@@ -8,7 +8,7 @@ from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.face import HeadPose
 from face_landmarks_ros.core.geometry.pixels import Image
 from face_landmarks_ros.core.signals.expression import FROM_POINTS, ExpressionModel, beyond_rest
-from face_landmarks_ros.core.signals.eyes import Eyes, eye_centres
+from face_landmarks_ros.core.signals.eyes import Eyes, eye_centres, round_eyes
 from face_landmarks_ros.core.signals.gaze import FROM_GAZE, Gaze, GazeModel, look_weights
 
 BLENDSHAPES = FROM_POINTS + FROM_GAZE
@@ -36,7 +36,7 @@ class Reading:
     ) -> None:
         self._models, self._pose, self._rest = models, pose, rest
         self._shape, self._visibility = shape.copy(), visibility.copy()
-        self._eyes = Eyes.cut(image, *eye_centres(shape))
+        self._eyes = round_eyes(image, *eye_centres(shape))
 
     def __getstate__(self) -> dict[str, object]:
         """The results stand in for the models and the pixels."""
@@ -44,7 +44,7 @@ class Reading:
 
     @cached_property
     def gaze(self) -> Gaze:
-        return self._models.gaze.estimate(self._eyes, self._pose, self._weights[:2])
+        return self._models.gaze.estimate(Eyes.cut(*self._eyes), self._pose, self._weights[:2])
 
     @cached_property
     def expression(self) -> dict[str, float]:

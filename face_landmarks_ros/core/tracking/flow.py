@@ -69,7 +69,5 @@ class Flow:
             return None
         shape = regions.to_image(from_crop_pixels(before + explained, size), roi)
         aligned = regions.aligned_rois(shape, self._reference)
-        moved = replace(
-            fit, shape=shape, aligned_roi=aligned, candidates=fit.candidates.carried(shape)
-        )
+        moved = replace(fit, stages=0, shape=shape, aligned_roi=aligned, candidates=())
         return Refined(moved, shape, origin.confidence, origin.visibility)
