@@ -21,6 +21,7 @@ SMALLEST_FACE = 16
 VERIFIED_SIDE, VERIFIED_FACE = 64, 42
 
 _PADDED_TO = 16
+_SHARES_A_SHEET = 2**15  # pixels; beside a larger level the blank would cost more than a call
 _MAX_SEARCHED_PIXELS = 2**25  # so that any image can be searched for faces of 32 pixels
 _LOGARITHMS = np.log(np.arange(256, dtype=np.float32) / 100 + 0.12)
 _NEIGHBOURS = np.ones((3, 3), np.uint8)  # the cells that a proposal must beat
@@ -82,8 +83,11 @@ class Detector:
     def propose(self, image: Image, min_size: float, rotation: int = 0) -> tuple[Array, Array]:
         """The ROIs that may be faces, and their probabilities."""
         step, turns = min_size / SMALLEST_FACE, rotation // 90
-        levels = _pyramid(_shrunk(image, step))
-        found = self._scan(levels[:1], step, turns) + self._scan(levels[1:], 2 * step, turns)
+        levels, found = _pyramid(_shrunk(image, step)), []
+        while levels:
+            count = 1 if levels[0].size > _SHARES_A_SHEET else len(levels)
+            found += self._scan(levels[:count], step, turns)
+            levels, step = levels[count:], 2 * step
         found, (height, width) = _distinct(found), image.shape[:2]
         # This comes after the suppression, as a face that fills the image is detected too small.
         if self.thresholds.close_up and min(height, width) >= min_size:
@@ -113,8 +117,6 @@ class Detector:
 
     def _scan(self, levels: list[Array], step: float, turns: int) -> list[_Detection]:
         """The detections in levels, of which the first is ``step`` times smaller than the image."""
-        if not levels:
-            return []
         uprights = [np.rot90(level, -turns) for level in levels] if turns else levels
         sheet, corners = _sheet(uprights)
         cells = self.graph(log_brightness(sheet)[None])[0][0]
