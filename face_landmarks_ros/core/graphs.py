@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 # From 1.29, importing ONNX Runtime starts a thread that sends usage data to its makers, and that
@@ -31,6 +32,7 @@ class Graph:
     def __init__(self, model: bytes, threads: int = 1, provider: str = "cpu") -> None:
         self._arguments = model, threads, provider
         self._session = _session(model, threads, provider)
+        self.on_cpu = provider == "cpu"
         self.inputs: list[str] = [each.name for each in self._session.get_inputs()]
         self.outputs: list[str] = [each.name for each in self._session.get_outputs()]
         self.input_shape: list[int | str] = self._session.get_inputs()[0].shape
@@ -39,6 +41,23 @@ class Graph:
         feed = dict(zip(self.inputs, inputs, strict=True))
         outputs: list[Array] = self._session.run(self.outputs, feed)
         return outputs
+
+    def bound(self, *inputs: Array) -> tuple[Callable[[], None], list[Array]]:
+        """A quicker call that reads these contiguous arrays, and the outputs that it overwrites.
+
+        It is for a graph ``on_cpu``: another provider would copy the inputs once, as they are now.
+        """
+        outputs, binding = self(*inputs), self._session.io_binding()
+        view = onnxruntime.OrtValue.ortvalue_from_numpy
+        for name, array in zip(self.inputs, inputs, strict=True):
+            binding.bind_ortvalue_input(name, view(array))
+        for name, array in zip(self.outputs, outputs, strict=True):
+            binding.bind_ortvalue_output(name, view(array))
+
+        def run(_alive: object = (inputs, outputs)) -> None:  # a binding does not own its arrays
+            self._session.run_with_iobinding(binding)
+
+        return run, outputs
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Graph, self._arguments

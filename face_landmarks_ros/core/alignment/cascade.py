@@ -3,11 +3,12 @@
 Shapes here are ``(n, 68)`` complex, in the coordinates of their ROIs.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
+from face_landmarks_ros.core.alignment.bound_graphs import BoundGraphs, PerThread
 from face_landmarks_ros.core.arrays import Array, as_complex, as_xy
 from face_landmarks_ros.core.geometry.markup import POINTS
 from face_landmarks_ros.core.geometry.pixels import Image, crop
@@ -48,6 +49,15 @@ class Measurement(NamedTuple):
         return Measurement(*[each[index : index + 1] for each in self])
 
 
+class Pass(NamedTuple):
+    """What the graphs make of some crops. The first two may not outlast the next pass."""
+
+    maps: Maps
+    shapes: Array  # (n, 68) after the stages
+    measurement: Measurement
+    features: Array  # (n, k): Phi
+
+
 @dataclass(frozen=True)
 class Starts:
     """The poses that the cascade starts from, in the order of their worth. The first is frontal."""
@@ -79,6 +89,7 @@ class Cascade:
     stages: tuple[Graph, ...]
     local: Graph
     starts: Starts
+    _bound: PerThread = field(default_factory=PerThread, init=False)
 
     def crop(self, image: Image, roi: Array) -> Array:
         """The grey crop of an ROI, at the size that the graphs take."""
@@ -106,14 +117,37 @@ class Cascade:
 
     def measure(self, maps: Maps, shapes: Array) -> tuple[Measurement, Array]:
         """Run the local detectors round each point. Also returns the appearance features Phi."""
-        points, factors, hidden, *seen = self.local(maps[self.local.inputs[0]], as_xy(shapes))
-        measured, log_precision = as_complex(points), np.log(factors[..., 0] * factors[..., 2])
-        features = np.empty((len(shapes), hidden.shape[1] + 2), np.float32)
-        features[:, 0] = log_precision.dot(_MEAN)
-        features[:, 1] = np.log(np.abs(measured - shapes).dot(_MEAN) + 1e-3)
-        features[:, 2:] = hidden
-        visibility = seen[0] if seen else log_precision[:, :0]
-        return Measurement(measured, factors, log_precision, visibility), features
+        return _measured(shapes, *self.local(maps[self.local.inputs[0]], as_xy(shapes)))
+
+    def run(self, maps: Maps, shapes: Array, stages: slice = slice(None)) -> Pass:
+        """Run some stages on one shape per map, and measure."""
+        shapes = self.regress(maps, shapes, stages)
+        return Pass(maps, shapes, *self.measure(maps, shapes))
+
+    def run_frontal(self, crops: Array) -> Pass:
+        """Run all the graphs on a few crops, from the frontal start."""
+        bound, count = self._bound.by_count, len(crops)
+        if count not in bound:
+            starts = self.starts.shapes[:1].repeat(count, 0)
+            if not self.features.on_cpu:
+                return self.run(self.maps(crops), starts)
+            graphs = self.features, *self.stages, self.local
+            bound[count] = BoundGraphs(graphs, crops, as_xy(starts))
+        maps, points, outputs = bound[count](crops)
+        shapes = as_complex(points)
+        return Pass(maps, shapes, *_measured(shapes, *outputs))
+
+
+def _measured(
+    shapes: Array, points: Array, factors: Array, hidden: Array, *seen: Array
+) -> tuple[Measurement, Array]:
+    measured, log_precision = as_complex(points), np.log(factors[..., 0] * factors[..., 2])
+    features = np.empty((len(shapes), hidden.shape[1] + 2), np.float32)
+    features[:, 0] = log_precision.dot(_MEAN)
+    features[:, 1] = np.log(np.abs(measured - shapes).dot(_MEAN) + 1e-3)
+    features[:, 2:] = hidden
+    visibility = seen[0] if seen else log_precision[:, :0]
+    return Measurement(measured, factors, log_precision, visibility), features
 
 
 def select(maps: Maps, rows: Array) -> Maps:

@@ -1,13 +1,12 @@
 """The Fit step: crop, cascade, measure, rank and refine, for a batch of faces at a time."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from face_landmarks_ros.core.alignment.candidates import candidate
-from face_landmarks_ros.core.alignment.cascade import EARLY_STAGES, Measurement, select
+from face_landmarks_ros.core.alignment.cascade import EARLY_STAGES, Measurement, Pass, select
 from face_landmarks_ros.core.alignment.confidence import confidence_features
 from face_landmarks_ros.core.alignment.fit import Fit
 from face_landmarks_ros.core.alignment.ranking import FINALISTS
@@ -110,10 +109,12 @@ class Fitter:
 
     def launch(self, image: Image, roi: Array, starts: Array, stages: int | None) -> list[Fit]:
         """Run the first stages from some starts in an upright ROI, which each rolls as it needs."""
-        rois, crop_rows = self.models.cascade.starts.rois(roi, starts)
-        shapes = self.models.cascade.starts.shapes[starts]
-        crops = self.models.cascade.crops(image, rois)
-        return self._measure(crops, rois, shapes, starts.tolist(), slice(stages), crop_rows)
+        cascade = self.models.cascade
+        rois, rows = cascade.starts.rois(roi, starts)
+        crops = cascade.crops(image, rois)
+        maps = select(cascade.maps(crops), rows)
+        result = cascade.run(maps, cascade.starts.shapes[starts], slice(stages))
+        return self._fits(result, crops[rows], rois[rows], starts.tolist(), stages)
 
     def finished(self, image: Image, fit: Fit) -> Fit:
         """The candidate after all the stages: anew in the crop that it aligns, or in its own."""
@@ -128,34 +129,26 @@ class Fitter:
             return new
         if fit.stages == len(cascade.stages):
             return fit
-        shapes, rest = regions.to_roi(fit.shape, fit.roi[None]), slice(fit.stages, None)
-        return self._measure(fit.crop[None], fit.roi[None], shapes, [fit.start], rest)[0]
+        crops, rois = fit.crop[None], fit.roi[None]
+        shapes, rest = regions.to_roi(fit.shape, rois), slice(fit.stages, None)
+        return self._fits(cascade.run(cascade.maps(crops), shapes, rest), crops, rois, [fit.start])[
+            0
+        ]
 
     def _frontal(self, image: Image, rois: Array, crops: Array | None = None) -> list[Fit]:
         cascade, fits = self.models.cascade, []
         crops = cascade.crops(image, rois) if crops is None else crops
-        for rows in (slice(first, first + _BATCH) for first in range(0, len(rois), _BATCH)):
-            starts = [0] * len(rois[rows])
-            fits += self._measure(crops[rows], rois[rows], cascade.starts.shapes[starts], starts)
+        for first in range(0, len(rois), _BATCH):
+            some, theirs = crops[first : first + _BATCH], rois[first : first + _BATCH]
+            fits += self._fits(cascade.run_frontal(some), some, theirs, [0] * len(some))
         return fits
 
-    def _measure(
-        self,
-        crops: Array,
-        rois: Array,
-        shapes: Array,
-        starts: Sequence[int],
-        stages: slice = slice(None),
-        crop_rows: Array | None = None,
+    def _fits(
+        self, result: Pass, crops: Array, rois: Array, starts: list[int], stages: int | None = None
     ) -> list[Fit]:
-        """Run some stages on each shape, and judge it. ``crop_rows`` lets shapes share an ROI."""
+        """Judge each row of a pass, which has run all the stages or only the first ones."""
         models, cascade = self.models, self.models.cascade
-        reference = cascade.starts.reference
-        maps = cascade.maps(crops)
-        if crop_rows is not None:
-            rois, crops, maps = rois[crop_rows], crops[crop_rows], select(maps, crop_rows)
-        shapes = cascade.regress(maps, shapes, stages)
-        measurement, features = cascade.measure(maps, shapes)
+        (maps, shapes, measurement, features), reference = result, cascade.starts.reference
         if models.refiner and self.settings.refine:
             for _ in range(int(models.plan.rounds) - 1):
                 shapes = models.refiner.refine(measurement)
@@ -164,7 +157,7 @@ class Fitter:
             measurement.shapes[:] += models.plan.cascades_share * (shapes - measurement.shapes)
         aligned = regions.aligned_rois(regions.to_image(measurement.shapes, rois), reference)
         in_image = regions.to_image(shapes, rois)
-        done, ratings = len(cascade.stages[: stages.stop]), models.ranker.rate(features)
+        done, ratings = len(cascade.stages[:stages]), models.ranker.rate(features)
         return [
             Fit(start, done, rois[n], crops[n], measurement.row(n), in_image[n], aligned[n], rating)
             for n, (start, rating) in enumerate(zip(starts, ratings, strict=True))
