@@ -65,7 +65,7 @@ detector:
   learning_rate: 0.002
   weight_decay: 0.04
 verifier:
-  steps: 9000
+  steps: 20000
   batch: 128
   weight_decay: 0.06
 faint_finds: 0.75

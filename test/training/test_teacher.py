@@ -93,6 +93,35 @@ def test_the_student_learns_from_the_teachers_labels(labelled, backbone, tmp_pat
     assert (seen[0], seen[-1]) == (0, len(split.training.portraits))
 
 
+def test_the_verifier_gets_the_portraits_rois_from_the_teachers_points(
+    labelled, backbone, tmp_path, monkeypatch
+):
+    names = "teacher", "landmarks", "detector", "verifier"
+    schedules = {name: {"steps": 2, "batch": 4} for name in names}
+    folders = {"faces": [{"folder": "faces"}], "unlabelled": [{"folder": "faces"}]}
+    recipe = parse_recipe(schedules | folders | {"backgrounds": ["backgrounds"]}, "recipe")
+    split, roi = load_data(recipe, labelled, tmp_path), np.array([60 + 50j, 40 + 9j])
+    frontal = regions.to_roi(split.reference, regions.aligned_rois(*[split.reference] * 2))
+    seen, batches, label = [], trainer.VerifierBatches, Labeller.label
+
+    def labelled_in_the_roi(self, portraits):
+        shapes, spreads, visible = label(self, portraits)
+        shapes[:] = torch.from_numpy(regions.to_image(frontal, roi))
+        return shapes, 0 * spreads, visible
+
+    def watched(data, *rest):
+        seen.extend(portrait.roi for portrait in data.portraits)
+        return batches(data, *rest)
+
+    monkeypatch.setattr(Labeller, "label", labelled_in_the_roi)
+    monkeypatch.setattr(trainer, "VerifierBatches", watched)
+    weights = backbone_file(backbone.name, backbone.parent)
+    trainer.Networks(split, recipe, tmp_path, read_origin(SHIPPED), weights).verifier()
+    assert np.array(seen) == pytest.approx(
+        np.tile(roi, (len(split.training.portraits), 1)), abs=0.01
+    )
+
+
 def test_a_wrong_backbone_is_refused_by_name(tmp_path):
     with pytest.raises(InputError, match=r"holds no model\.safetensors"):
         backbone_file(tmp_path.name, tmp_path.parent)

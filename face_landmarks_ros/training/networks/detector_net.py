@@ -4,7 +4,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from face_landmarks_ros.training.networks.detector_batches import DetectorBatch
 from face_landmarks_ros.training.networks.layers import (
     Level,
     convolution,
@@ -12,6 +11,7 @@ from face_landmarks_ros.training.networks.layers import (
     standardised,
     with_context,
 )
+from face_landmarks_ros.training.networks.patches import DetectorBatch
 
 
 class DetectorNet(nn.Module):

@@ -18,7 +18,7 @@ from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.geometry import regions
 from face_landmarks_ros.core.geometry.pixels import crop
 from face_landmarks_ros.core.model_folder import DEFAULT_PLAN, Plan
-from face_landmarks_ros.training.data.dataset import Data, Split
+from face_landmarks_ros.training.data.dataset import Data, Photo, Portrait, Split
 from face_landmarks_ros.training.data.shapes import aligned_shapes, starting_shapes
 from face_landmarks_ros.training.export.graphs import PointNetworks
 from face_landmarks_ros.training.networks.detector_batches import DetectorBatches
@@ -95,10 +95,18 @@ class Networks:
         """The network that judges the detector's proposals, and examples of its input."""
         schedule, (_, data, detected_by) = self.recipe.verifier, self._detector_rounds(_ROUNDS)
         assert schedule
-        batches = VerifierBatches(data, self.split.reference)
+        sources, reference = [detected_by.name], self.split.reference
+        if self.recipe.teacher and schedule.steps:  # the detector's own boxes tend to be small
+            teacher, taught_by = self.teacher()
+            portraits = [
+                Portrait(p.image, p.weight, p.name, regions.aligned_rois(p.shape, reference))
+                for p in self._model_labelled(teacher, taught_by, flags=False)
+            ]
+            data, sources = replace(data, portraits=portraits), [*sources, taught_by.name]
+        batches = VerifierBatches(data, reference)
         torch.manual_seed(self.recipe.seed)
         net = self.origin.verifier() if self.origin else VerifierNet()
-        checkpoint = self._checkpoint("verifier", (schedule, detected_by.name), [])
+        checkpoint = self._checkpoint("verifier", (schedule, *sources), [])
         loss = DetectorLoss(net, bfloat16=self.recipe.bfloat16)
         self._optimise(loss, batches, schedule, checkpoint)
         return net, self._examples(batches)
@@ -140,16 +148,13 @@ class Networks:
         torch.manual_seed(self.recipe.seed)
         net = origin.landmarks(examples) if origin else student_net(self.recipe.design)
         inherited = origin is not None and origin.knows_visibility
-        sources, bfloat16 = [taught_by.name, detected_by.name], self.recipe.bfloat16
-        labeller = partial(Labeller, teacher or net, reference, poses[0], self.device, bfloat16)
-        share = self.recipe.distilled
-        distil = partial(labeller().distil, share) if teacher and share else None
-        portraits = [each for each in data.portraits if each.roi is not None]
-        if portraits and schedule.steps and (teacher or origin):
-            path = self._checkpoint("labels", sources, _files(None if teacher else origin))
-            labels = Labels(*_kept(path, lambda: labeller().label(portraits)))
-            more = model_labelled(portraits, labels, flags=inherited or teacher is not None)
+        sources, share = [taught_by.name, detected_by.name], self.recipe.distilled
+        distil = partial(self._labeller(teacher).distil, share) if teacher and share else None
+        if schedule.steps and (teacher or origin):
+            flags = inherited or teacher is not None
+            more = self._model_labelled(teacher or net, taught_by, flags=flags)
             data = replace(data, photos=data.photos + more)
+        portraits = [each for each in data.portraits if each.roi is not None]
         weights = [[portrait.weight for portrait in portraits], *self._labels()]
         settings = schedule, self.recipe.design, share, sources
         checkpoint = self._checkpoint("landmarks", settings, weights + _files(origin))
@@ -158,6 +163,20 @@ class Networks:
         return PointNetworks(
             net, starts, DEFAULT_PLAN, crops, quantisable=True, knows_visibility=taught
         )
+
+    def _labeller(self, net: LandmarkNet) -> Labeller:
+        frontal, bfloat16 = self._poses()[0], self.recipe.bfloat16
+        return Labeller(net, self.split.reference, frontal, self.device, bfloat16)
+
+    def _model_labelled(self, net: LandmarkNet, taught_by: Path, *, flags: bool) -> list[Photo]:
+        """The portraits as the teacher labels them, or else the origin's network."""
+        _, data, detected_by = self._detector_rounds(_ROUNDS_BEFORE_LANDMARKS)
+        if not (portraits := [each for each in data.portraits if each.roi is not None]):
+            return []
+        files = _files(None if self.recipe.teacher else self.origin)
+        path = self._checkpoint("labels", [taught_by.name, detected_by.name], files)
+        labels = Labels(*_kept(path, lambda: self._labeller(net).label(portraits)))
+        return model_labelled(portraits, labels, flags=flags)
 
     def _teach(
         self, net: LandmarkNet, data: Data, schedule: Schedule, checkpoint: Path, distil: Relabel

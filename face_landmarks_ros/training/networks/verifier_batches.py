@@ -14,14 +14,14 @@ from face_landmarks_ros.core.geometry import regions
 from face_landmarks_ros.core.geometry.pixels import crop, to_crop_pixels
 from face_landmarks_ros.training.data.augment import Augmenter
 from face_landmarks_ros.training.data.dataset import Data
-from face_landmarks_ros.training.networks.detector_batches import DetectorBatches, Patch, scene_of
+from face_landmarks_ros.training.networks.patches import Patch, Patches, scene_of
 
 # The shares of the crops that show a masked face, and most of a picture, as a false
 # close-up does.
 _MASKED, _WHOLE = 0.06, 0.14
 
 
-class VerifierBatches(DetectorBatches):
+class VerifierBatches(Patches):
     """Crops round faces and false detections, placed as inexactly as the detector proposes them."""
 
     _side, _smallest = VERIFIED_SIDE, 24
