@@ -93,12 +93,13 @@ class Tracker:
         """The results that optical flow can carry into a frame, and the other tracks' views."""
         carried, waiting, now = dict[Track, Refined](), {}, self._now
         for track in self._tracks:
-            roi = np.array(track.motion.predicted(now)[:2], np.complex64)
+            roi = track.motion.predicted_roi(now)
             view = roi, self.models.cascade.crop(image, roi)
             origin = track.refined if track.id is not None and track.lost_since is None else None
             recent = now - track.fitted < self.settings.fit_interval
             recent &= len(carried) < self.settings.max_faces
-            if self._flow and origin and recent and (result := self._flow.carried(origin, *view)):
+            flow = self._flow if recent else None
+            if flow and origin and (result := flow.carried(origin, track.anchor, *view)):
                 track.move(result.fit, now)
                 carried[track] = result
             else:

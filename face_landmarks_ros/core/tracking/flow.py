@@ -43,10 +43,13 @@ class Flow:
         self._decode = moves.T.astype(np.float32)
         self._reference = reference
 
-    def carried(self, origin: Refined, roi: Array, crop: Array) -> Refined | None:
-        """An earlier result, moved into a new crop; None if flow does not explain all of that."""
+    def carried(self, origin: Refined, anchor: Array, roi: Array, crop: Array) -> Refined | None:
+        """An earlier result, moved into a new crop; None if flow does not explain all of that.
+
+        The points are first sought where they lay in ``anchor``, the track's ROI of that time.
+        """
         fit, size = origin.fit, len(crop)
-        rois = np.array([fit.roi, fit.aligned_roi])
+        rois = np.array([fit.roi, anchor])
         before, guess = to_crop_pixels(regions.to_roi(origin.shape, rois), size)
         places, _, changes = cv2.calcOpticalFlowPyrLK(
             fit.crop,

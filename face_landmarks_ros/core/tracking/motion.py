@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from face_landmarks_ros.core.arrays import Array
 
 # Seconds between the frames of an ordinary camera.
@@ -30,6 +32,10 @@ class Motion:
         shift = self._velocity * min(unseen, _COASTING)
         spread = abs(self.axis) * (_SPREAD + _SPREAD_RATE * unseen) + abs(shift)
         return self.centre + shift, self.axis, spread
+
+    def predicted_roi(self, now: float) -> Array:
+        """The ROI in which the face is expected."""
+        return np.array(self.predicted(now)[:2], np.complex64)
 
     def update(self, roi: Array, now: float) -> None:
         """Take the ROI in which the face was seen."""

@@ -42,7 +42,7 @@ class Track:
         self.measurement = fit.measurement  # the last, joined with the memory
         self.chains = Chains()
         self.refined: Refined | None = None  # the last fit's result, which flow starts from
-        self.fitted = now
+        self.fitted, self.anchor = now, fit.roi  # its time, and the ROI that was kept then
         self.person = Person()
         self._seconds = 0.0  # between the last two observations
 
@@ -67,7 +67,7 @@ class Track:
         """Take an observation of this person."""
         fit, hidden, _, texture = observation
         self.move(fit, now)
-        self.fitted = now
+        self.fitted, self.anchor = now, self.motion.predicted_roi(now)
         self.measurement = self.shape.update(self.fit.measurement, hidden, self._seconds)
         if texture is not None:
             self.appearance.update(self.fit, texture, self._seconds, clear=hidden is None)

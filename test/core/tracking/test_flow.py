@@ -64,6 +64,15 @@ def test_a_face_is_judged_anew_in_the_frame_that_covers_its_mouth(still, level):
     assert after > 2 * before
 
 
+@pytest.mark.parametrize("level", [20, 130, 240])
+def test_a_still_face_is_carried_though_a_cover_has_no_texture(still, level):
+    covered = still.copy()
+    covered[255:330, 260:380] = level
+    *_, before, last = follow([still] + [covered] * 5, smoothing=0)
+    assert fitted([before, last]) == []
+    assert apart(last.points, before.points) < 0.001
+
+
 def test_a_face_is_fitted_in_the_frame_that_uncovers_its_mouth(still):
     covered = still.copy()
     covered[265:330, 270:370] = 130
