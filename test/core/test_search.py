@@ -80,6 +80,15 @@ def test_a_far_newcomer_is_found_within_two_intervals(astronaut, arrival):
     assert len(faces) == 2
 
 
+def test_a_small_pyramid_takes_one_call_and_a_large_level_its_own(landmarker, monkeypatch):
+    detector, calls = landmarker.models.detector, []
+    graph = detector.graph
+    monkeypatch.setattr(detector, "graph", lambda sheet: calls.append(sheet.shape) or graph(sheet))
+    detector.propose(scene(), 64)
+    detector.propose(scene(), 32)
+    assert calls == [calls[0], (1, 240, 320), calls[0]]
+
+
 def test_a_stream_tries_a_false_proposal_once(fitted):
     tracker = proposing(Tracker(), (200 + 200j, 30, 0.1))
     for number in range(6):

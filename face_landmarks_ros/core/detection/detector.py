@@ -24,7 +24,6 @@ _PADDED_TO = 16
 _SHARES_A_SHEET = 2**15  # pixels; beside a larger level the blank would cost more than a call
 _MAX_SEARCHED_PIXELS = 2**25  # so that any image can be searched for faces of 32 pixels
 _LOGARITHMS = np.log(np.arange(256, dtype=np.float32) / 100 + 0.12)
-_NEIGHBOURS = np.ones((3, 3), np.uint8)  # the cells that a proposal must beat
 _SAME_FACE = 0.3  # intersection over union
 _CLOSE_UP = 1.1  # a face's size, in the image's shorter side
 _VERIFIED_AT_ONCE = 16
@@ -121,8 +120,7 @@ class Detector:
         sheet, corners = _sheet(uprights)
         cells = self.graph(log_brightness(sheet)[None])[0][0]
         least = float(self.thresholds.proposed)
-        peaks = np.maximum(cv2.dilate(cells[0], _NEIGHBOURS), math.log(least / (1 - least)))
-        rows, columns = np.nonzero(cells[0] >= peaks)
+        rows, columns = np.nonzero(cells[0] > math.log(least / (1 - least)))
         found = []
         for row, column, (logit, x, y, octaves) in zip(
             rows.tolist(), columns.tolist(), cells[:, rows, columns].T.tolist(), strict=True

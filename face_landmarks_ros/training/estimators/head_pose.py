@@ -63,12 +63,13 @@ def learn_head(
         inputs += list(pair)
         targets += [vector, -vector * _MIRROR]
 
-    mean, axes, spreads = principal_axes(np.array(inputs), 30)
+    shapes = np.array(inputs, float)  # in single precision the descent may stop too soon
+    mean, axes, spreads = principal_axes(shapes, 30)
     encode = axes / np.sqrt(spreads * spreads[0])
     net = MLPRegressor(hidden_layer_sizes=(32,), activation="tanh", solver="lbfgs", alpha=3.0)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        net.set_params(max_iter=300, random_state=0).fit((inputs - mean) @ encode, targets)
+        net.set_params(max_iter=500, random_state=0).fit((shapes - mean) @ encode, targets)
     weights = encode @ net.coefs_[0]
     bias = net.intercepts_[0] - mean @ weights
     return HeadModel(head - head[RIGID].mean(0), weights, bias, net.coefs_[1], net.intercepts_[1])

@@ -26,7 +26,8 @@ _X = 32
 # Detail is kept up to the first of these axes, and half of it at the second.
 _DETAILS, _HALF_KEPT = 80, 50
 _TRUSTS = (0.5, 1.0, 1.4, 2.0, 2.8)
-_FREEDOMS = (0, 1e-4, 3e-4, 1e-3)
+# Less freedom ties with these on all held-out faces, and does worse on the first labellers'.
+_FREEDOMS = (3e-4, 1e-3)
 _BASES = 48
 # Photos hardly show winks, so a model of them would tie the lids together. Each lid is therefore
 # moved at random, by about this many times its opening.
