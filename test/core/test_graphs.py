@@ -27,6 +27,16 @@ def test_work_that_a_provider_leaves_to_the_cpu_is_named(idle_provider):
         Landmarker(provider="cuda")
 
 
+@pytest.mark.filterwarnings("ignore:provider 'cuda' leaves")
+def test_another_provider_fits_without_bound_arrays(
+    idle_provider, landmarker, astronaut, monkeypatch
+):
+    (wanted,) = landmarker.detect(astronaut.image)
+    monkeypatch.delattr(graphs.Graph, "bound")
+    (face,) = Landmarker(provider="cuda").detect(astronaut.image)
+    assert face.points == pytest.approx(wanted.points, abs=0.01)
+
+
 def test_a_landmarker_can_be_pickled(landmarker, astronaut):
     (ours,), (theirs,) = (
         detect(astronaut.image)

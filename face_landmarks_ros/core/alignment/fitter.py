@@ -131,9 +131,8 @@ class Fitter:
             return fit
         crops, rois = fit.crop[None], fit.roi[None]
         shapes, rest = regions.to_roi(fit.shape, rois), slice(fit.stages, None)
-        return self._fits(cascade.run(cascade.maps(crops), shapes, rest), crops, rois, [fit.start])[
-            0
-        ]
+        result = cascade.run(cascade.maps(crops), shapes, rest)
+        return self._fits(result, crops, rois, [fit.start])[0]
 
     def _frontal(self, image: Image, rois: Array, crops: Array | None = None) -> list[Fit]:
         cascade, fits = self.models.cascade, []
