@@ -27,11 +27,12 @@ def errors_by_round(
     for (image, truth, *_), roi in proposed(landmarker, samples):
         if not np.isfinite(truth).all():
             continue
-        maps, truth = cascade.maps(cascade.crops(image, roi)), regions.to_roi(truth, roi)
+        maps, own, *_ = cascade.run_frontal(cascade.crops(image, roi))
+        truth = regions.to_roi(truth, roi)
         scatter = np.abs(np.diff(markup.pupils(truth))) * (
             rng.normal(size=(markup.POINTS, 2)) @ [1, 1j]
         )
-        starts = {"own start": cascade.regress_frontal(maps)}
+        starts = {"own start": own}
         starts |= {f"{noise}% noise": truth + noise / 100 * scatter for noise in _NOISES}
         for name, start in starts.items():
             shapes = [start]

@@ -110,11 +110,6 @@ class Cascade:
             points = stage(maps[stage.inputs[0]], points)[0]
         return as_complex(points)
 
-    def regress_frontal(self, maps: Maps) -> Array:
-        """Run all stages from the frontal start, as suits an aligned crop."""
-        count = len(maps[self.local.inputs[0]])
-        return self.regress(maps, self.starts.shapes[:1].repeat(count, 0))
-
     def measure(self, maps: Maps, shapes: Array) -> tuple[Measurement, Array]:
         """Run the local detectors round each point. Also returns the appearance features Phi."""
         return _measured(shapes, *self.local(maps[self.local.inputs[0]], as_xy(shapes)))

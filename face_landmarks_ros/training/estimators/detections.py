@@ -67,9 +67,8 @@ def try_scenes(cascade: Cascade, detector: Detector, scenes: list[Scene]) -> tup
         for found, label in list(zip(rois[face | none], face[face | none], strict=True))[:20]:
             roi = found[None]
             for _ in range(2):  # as detected, and then aligned
-                maps = cascade.maps(cascade.crops(scene.image, roi))
-                shapes = cascade.regress_frontal(maps)
+                _, shapes, _, (row,) = cascade.run_frontal(cascade.crops(scene.image, roi))
                 roi = regions.aligned_rois(regions.to_image(shapes, roi), cascade.starts.reference)
-                features.append(cascade.measure(maps, shapes)[1][0])
+                features.append(row)
                 is_face.append(label)
     return np.array(features), np.array(is_face, bool)

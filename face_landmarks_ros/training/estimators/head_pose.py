@@ -53,8 +53,8 @@ def learn_head(
         shape = photo.shape[None]
         if on_fits:  # the cascade's own fits have the errors that the regression must stand
             rois = augment.jittered(regions.aligned_rois(photo.shape, reference), STEADY)[None]
-            maps = cascade.maps(cascade.crops(photo.image, rois))
-            shape = regions.to_image(cascade.regress_frontal(maps), rois)
+            fitted = cascade.run_frontal(cascade.crops(photo.image, rois))
+            shape = regions.to_image(fitted.shapes, rois)
         pair, turns = regions.normalised(np.concatenate([shape, markup.mirrored(shape)]), reference)
         known = photo.angles
         rotation = fitted_rotation(head, photo.shape) if known is None else from_angles(known)

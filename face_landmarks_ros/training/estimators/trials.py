@@ -105,14 +105,11 @@ def try_aligned(cascade: Cascade, view: View, augment: Augmenter) -> Trials:
     """The fit in a nearly aligned ROI, as a tracked face gets."""
     aligned = regions.aligned_rois(view.shape, cascade.starts.reference)
     rois = augment.jittered(aligned, STEADY)[None]
-    maps = cascade.maps(cascade.crops(view.image, rois))
-    shapes = cascade.regress_frontal(maps)
     # An ROI made from the labels would tell the shape model where they are.
-    fitted = regions.to_image(cascade.measure(maps, shapes)[0].shapes, rois)
-    rois = regions.aligned_rois(fitted, cascade.starts.reference)
-    maps = cascade.maps(cascade.crops(view.image, rois))
-    shapes = cascade.regress_frontal(maps)
-    return _trials(cascade, view, rois, maps, shapes)
+    first = cascade.run_frontal(cascade.crops(view.image, rois)).measurement
+    rois = regions.aligned_rois(regions.to_image(first.shapes, rois), cascade.starts.reference)
+    maps, shapes, *_ = cascade.run_frontal(cascade.crops(view.image, rois))
+    return _trials(cascade, view, rois, maps, shapes.copy())
 
 
 def _trials(cascade: Cascade, view: View, rois: Array, maps: Maps, shapes: Array) -> Trials:

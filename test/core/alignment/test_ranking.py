@@ -45,8 +45,8 @@ def test_the_second_level_decides_only_between_close_finalists(
 
 def test_refinement_overrules_an_unsure_point_and_keeps_a_sure_one(landmarker, astronaut):
     models = landmarker.models
-    maps = models.cascade.maps(models.cascade.crops(astronaut.image, astronaut.roi[None]))
-    measurement, _ = models.cascade.measure(maps, models.cascade.regress_frontal(maps))
+    crops = models.cascade.crops(astronaut.image, astronaut.roi[None])
+    measurement = models.cascade.run_frontal(crops).measurement
     before = models.refiner.refine(measurement)[0, 8]
     measurement.shapes[0, 8] += 0.2
     moves = []
