@@ -44,7 +44,7 @@ class Landmarker:
         min_size = smallest_face(self.settings, image, stream=False)
         image = for_search(image, min_size)
         detections = self.models.detector.detect(image, min_size, self.settings.rotation)
-        fits = new_faces(fitter, image, *detections, known=[])
+        fits = new_faces(fitter, image, *detections, known=[], least=self.settings.min_score)
         fits = sorted(distinct(fits), key=lambda fit: -abs(fit.aligned_roi[1]))
         return self._faces(fitter.refine(fits[: self.settings.max_faces]), image, camera, depth)
 

@@ -135,12 +135,14 @@ class Tracker:
         return fits[: max(0, settings.max_faces - len(known))]
 
     def _search(self, fitter: Fitter, image: Image, min_size: float, known: list[Fit]) -> list[Fit]:
+        """The fits of new proposals. One that could start no track may still continue one."""
         detector, now = self.models.detector, self._now
         rois, probabilities = detector.propose(image, min_size, self.settings.rotation)
         fresh = unexplained(rois, known) & self._redetection.is_fresh(rois, probabilities, now)
         if not len(rois := rois[fresh]):
             return []
-        faces = new_faces(fitter, image, *detector.verify(image, rois, probabilities[fresh]), known)
+        detections = detector.verify(image, rois, probabilities[fresh])
+        faces = new_faces(fitter, image, *detections, known, _KEPT * self.settings.min_score)
         self._redetection.reject(rois[unexplained(rois, faces)], now)
         return faces
 

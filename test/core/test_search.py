@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from scenes import scene
@@ -110,6 +111,20 @@ def test_only_what_was_rejected_is_left_alone_and_not_for_long(roi, probability,
     redetection = Redetection()
     redetection.reject(np.array([(100, 30)]), 0)
     assert redetection.is_fresh(np.array([roi]), np.array([probability]), now) == [worth]
+
+
+def test_a_stream_backs_off_from_a_likely_proposal_that_is_never_a_face(fitted):
+    tracker = proposing(Tracker(), (200 + 200j, 30, 0.85))
+    for number in range(40):
+        tracker.update(scene(), 0.25 * number)
+    assert 3 <= len(fitted) <= 6  # and 14 if each rejection counted alike
+
+
+def test_a_face_that_just_misses_the_score_is_tried_in_every_search(astronaut, fitted):
+    tracker = proposing(Tracker(min_score=1), (FACE[0], 64, 0.7))
+    blurred = cv2.blur(scene((astronaut, *FACE)), (5, 5))
+    assert not any(tracker.update(blurred, 0.3 * number) for number in range(5))
+    assert len(fitted) == 5
 
 
 def test_a_hopeless_candidate_is_not_finished(landmarker):

@@ -49,10 +49,10 @@ class Redetection:
         return min_size
 
     def is_fresh(self, rois: Array, probabilities: Array, now: float) -> Array:
-        """Which proposals were not rejected just now."""
-        recent = now - self._rejected_at < _REJECTED_FOR * (1 - probabilities[:, None])
+        """Which proposals were not rejected just now. Repeated rejections count for longer."""
         same = np.abs(rois[:, None] - self._rejected).sum(2) < _NEAR * np.abs(rois[:, 1:])
-        fresh: Array = ~(recent & same).any(1)
+        wait = _REJECTED_FOR * np.minimum((1 - probabilities) * same.sum(1) ** 2, 1)
+        fresh: Array = ~(same & (now - self._rejected_at < wait[:, None])).any(1)
         return fresh
 
     def reject(self, rois: Array, now: float) -> None:

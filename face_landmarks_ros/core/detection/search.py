@@ -22,9 +22,9 @@ def unexplained(rois: Array, faces: list[Fit]) -> Array:
 
 
 def new_faces(
-    fitter: Fitter, image: Image, rois: Array, probabilities: Array, known: list[Fit]
+    fitter: Fitter, image: Image, rois: Array, probabilities: Array, known: list[Fit], least: float
 ) -> list[Fit]:
-    """Fit the detections that no ``known`` face explains, and return those that are faces."""
+    """Fit the detections that no ``known`` face explains, and keep those that score ``least``."""
     models, settings = fitter.models, fitter.settings
     hopeless = min(float(models.limits.hopeless), settings.min_score)
     # Some detections are false, but not so many that a crowd need be fitted to keep a few.
@@ -41,5 +41,5 @@ def new_faces(
             like_size = (np.maximum(ratios, 1 / ratios) < _UNLIKE_SIZE).any(1)
             tried = tried[(like_size | clear) & unexplained(tried, faces)]
         fits = fitter.multi_start(image, tried, starts, hopeless)
-        faces += [fit for fit in fits if fit.score >= settings.min_score]
+        faces += [fit for fit in fits if fit.score >= least]
     return faces[len(known) :]

@@ -137,6 +137,12 @@ def test_a_tracked_face_is_kept_at_a_score_that_a_new_one_could_not_start_with(s
     assert ids_of([still] * 8, None, scoring(Tracker(), 0.4)) == [[]] * 8
 
 
+def test_a_face_that_jumps_is_kept_at_such_a_score_too(astronaut, still):
+    tracker, jumped = Tracker(detect_interval=0), scene((astronaut, MIDDLE + 190, 160))
+    assert ids_of([still], [0], tracker) == [[0]]
+    assert ids_of([jumped], [0.2], scoring(tracker, 0.4)) == [[0]]
+
+
 def test_a_doubtful_face_must_last_to_be_reported(still):
     tracker = scoring(Tracker(min_score=0.5, max_faces=1), 0.55)
     assert ids_of([still] * 8, None, tracker) == [[]] * 6 + [[0]] * 2
