@@ -150,9 +150,9 @@ class Augmenter:
         return values.clip(0, 255).astype(np.uint8)
 
     def _blinking(self, image: Array, shape: Array) -> tuple[Array, Array]:
-        """Draw one or both upper lids down, since few photos show closed eyes."""
-        closure = min(1.0, self.rng.uniform(0.6, 1.4))
+        """Close one eye or both, since few photos show closed eyes."""
+        closure, squeeze = self.rng.uniform([0.6, -0.5], [1.4, 0.9]).clip(0, 1)
         image, shape = image.copy(), shape.copy()
         for eye in markup.EYES if self.chance(0.4) else [markup.EYES[self.rng.integers(2)]]:
-            close_eye(image, shape[eye], closure)
+            close_eye(image, shape[eye], closure, squeeze)
         return image, shape

@@ -55,14 +55,16 @@ def mouth_widened(picture: Array, shape: Array, drop: float) -> tuple[Array, Arr
         ramp: Array = np.clip((local.imag + half) / (2 * half + added), 0, 1)
         return ramp
 
-    steps = (np.arange(size, dtype=np.float32) + 0.5) * 2 / size - 1
-    places = (steps + 1j * steps[:, None]) * zoom + down * drop / 2
+    places = _places(size) * zoom + down * drop / 2
     source = to_crop_pixels(places - down * drop * share(places, drop), size)
     return _remap(picture, as_xy(source)), (shape + down * drop * (share(shape, 0) - 0.5)) / zoom
 
 
-def close_eye(image: Array, eye: Array, closure: float) -> None:
-    """Stretch the upper lid over an eye, changing the image and the six points in place."""
+def close_eye(image: Array, eye: Array, closure: float, squeeze: float = 0) -> None:
+    """Stretch the lids over an eye, changing the image and the six points in place.
+
+    ``squeeze`` is the lower lid's share of the way: none in a blink, and much in a wink or a laugh.
+    """
     roi = np.array([(eye[0] + eye[3]) / 2, (eye[3] - eye[0]) / 2])
     if abs(roi[1]) < 3:
         return
@@ -80,19 +82,43 @@ def close_eye(image: Array, eye: Array, closure: float) -> None:
         return curve
 
     upper, lower = lid(local[1:3], at.real) - 0.03, lid(local[4:6], at.real)
-    drop = closure * np.maximum(lower - upper - 0.03, 0)
-    # The lashes move down whole, the skin above them stretches, and the eyeball is squeezed.
-    edge = upper + drop
+    way = closure * np.maximum(lower - upper - 0.03, 0)
+    # The lashes move whole, the skin beyond them stretches, and the eyeball between them shrinks.
+    drop, rise = (1 - squeeze) * way, squeeze * way
+    edge, floor = upper + drop, lower + 0.03 - rise
     above = np.clip((at.imag - upper + 0.45) / (drop + 0.33), 0, 1)
-    below = np.clip((lower + 0.03 - at.imag) / np.maximum(lower + 0.03 - edge, 1e-3), 0, 1)
-    source = regions.to_image(at - 1j * drop * np.where(at.imag < edge, above, below), roi)
-    region[:] = _remap(image, as_xy(source))
-    lower_lid(eye, closure)
+    between = np.clip((at.imag - edge) / np.maximum(floor - edge, 1e-3), 0, 1)
+    cheek = np.clip((lower + 1.2 - at.imag) / (rise + 0.9), 0, 1)
+    source = at - 1j * (drop * above - way * between) * cheek
+    region[:] = _remap(image, as_xy(regions.to_image(source, roi)))
+    close_lids(eye, closure, squeeze)
 
 
-def lower_lid(eye: Array, closure: float) -> None:
-    """Move the upper lid of an eye's six points down, in place."""
-    eye[1:3] += closure * 0.93 * (eye[[5, 4]] - eye[1:3])
+def close_lids(eye: Array, closure: float, squeeze: float = 0) -> None:
+    """Move the lids of an eye's six points together, in place."""
+    way = closure * 0.93 * (eye[[5, 4]] - eye[1:3])
+    eye[1:3] += (1 - squeeze) * way
+    eye[[5, 4]] -= squeeze * way
+
+
+def eye_grafted(pictures: Array, eyes: Array) -> tuple[Array, Array]:
+    """The first of two crops with the second's eye in place of its own, and that eye's points."""
+    size = pictures.shape[-1]
+    rois = regions.make_rois((eyes[:, 0] + eyes[:, 3]) / 2, (eyes[:, 3] - eyes[:, 0]) / 2)
+    local = regions.to_roi(_places(size), rois[0])
+    graft = _remap(pictures[1], as_xy(to_crop_pixels(regions.to_image(local, rois[1]), size)))
+    share = np.clip(3.5 - 2.5 * np.hypot(local.real / 1.25, local.imag / 0.7), 0, 1)
+    seam = share * (1 - share)
+    gain = ((pictures[0] * seam).sum() + 1) / ((graft * seam).sum() + 1)
+    picture = cv2.convertScaleAbs((1 - share) * pictures[0] + share * gain * graft)
+    return picture, regions.to_image(regions.to_roi(eyes[1], rois[1]), rois[0])
+
+
+def _places(size: int) -> Array:
+    """Where the pixels of a crop lie in its ROI."""
+    steps = (np.arange(size, dtype=np.float32) + 0.5) * 2 / size - 1
+    places: Array = steps + 1j * steps[:, None]
+    return places
 
 
 def _displaced(picture: Array, field: Array) -> Array:

@@ -14,7 +14,7 @@ from face_landmarks_ros.core.shape_model.refinement import Refiner
 from face_landmarks_ros.training.data.augment import Augmenter
 from face_landmarks_ros.training.data.dataset import Photo
 from face_landmarks_ros.training.data.shapes import aligned_shapes, principal_axes
-from face_landmarks_ros.training.data.warps import lower_lid
+from face_landmarks_ros.training.data.warps import close_lids
 from face_landmarks_ros.training.estimators.coder import frontal_codes
 from face_landmarks_ros.training.estimators.rbm import RbmData, learn_rbm, random_top
 from face_landmarks_ros.training.estimators.shape_pairs import Pairs
@@ -52,7 +52,7 @@ def learn_refiner(
     shapes = pairs.posed.copy()
     for shape in shapes if recipe.landmarks else ():  # only those networks are taught winks
         for eye in markup.EYES:
-            lower_lid(shape[eye], rng.normal(0, _LID_FREEDOM))
+            close_lids(shape[eye], rng.normal(0, _LID_FREEDOM))
     mean, axes, spreads = principal_axes(as_flat(shapes), _DETAILS)
     detail = axes[:, _X:] / np.sqrt(1 + (spreads[_HALF_KEPT] / spreads[_X:]) ** 4)
     axes, spreads = axes[:, :_X], spreads[:_X]

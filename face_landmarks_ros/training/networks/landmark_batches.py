@@ -13,7 +13,7 @@ from face_landmarks_ros.core.geometry.pixels import crop
 from face_landmarks_ros.training.data.augment import DETECTED, TRACKED, Augmenter, Jitter
 from face_landmarks_ros.training.data.dataset import Data
 from face_landmarks_ros.training.data.shapes import turn_of
-from face_landmarks_ros.training.data.warps import deformed, morphed, mouth_widened
+from face_landmarks_ros.training.data.warps import deformed, eye_grafted, morphed, mouth_widened
 
 # A point inferred from the others counts this much against a labelled one.
 _INFERRED_WEIGHT = 0.15
@@ -25,6 +25,9 @@ _MORPHED = 0.5
 _SHUT = 0.15
 # So are those whose lips are further apart than this, in ROI coordinates.
 _WIDE_OPEN = 0.22
+# Without winks, a network reads one eye partly from the other. So this share of the faces that are
+# not morphed gets another's eye. Only half of those are shut, so the graft itself tells nothing.
+_GRAFTED = 0.3
 # A style of labelling is one group of labellers, mirrored or not. Its departure from the first
 # style is a polynomial of the head's turn, with this many terms.
 POSE_TERMS = 3
@@ -71,7 +74,9 @@ class LandmarkBatches:
         self._shapes = regions.to_roi(shapes, self._rois)
         self._styles = np.eye(2 * max(photo.labellers for photo in data.photos) + 2)[:, 1:]
         weights = np.array([photo.weight for photo in data.photos])
-        weights = weights * np.where(markup.eye_openings(shapes).min(1) < _SHUT, 3, 1)
+        shut = markup.eye_openings(shapes).min(1) < _SHUT
+        self._shut = np.flatnonzero(shut & [not photo.model_labelled for photo in data.photos])
+        weights = weights * np.where(shut, 3, 1)
         weights *= np.where(_lip_gap(self._shapes) > _WIDE_OPEN, 3, 1)
         self._shares = np.cumsum(weights) / weights.sum()
         self._boxed = [
@@ -139,7 +144,12 @@ class LandmarkBatches:
             share = augment.rng.uniform(0.15, 0.5)
             mixed = (np.array([1 - share, share]) @ each for each in labels)
             return _View(*morphed(pictures, shapes, share), *mixed)
-        picture, shape, *labels = view(index, 0.16)
+        if len(self._shut) and augment.chance(_GRAFTED):
+            donors = self._shut if augment.chance(0.5) else self._pick(augment)
+            donor = int(augment.rng.choice(donors))
+            picture, shape, *labels = _with_eye_of(view(index, 0), view(donor, 0))
+        else:
+            picture, shape, *labels = view(index, 0.16)
         if (gap := _lip_gap(shape)) > 0.1 and augment.chance(0.25):
             drop = min(0.35, float(gap) * augment.rng.uniform(0.3, 1.8))
             picture, shape = mouth_widened(picture, shape, drop)
@@ -181,6 +191,19 @@ class LandmarkBatches:
         index = 0 if kind < 0.55 else nearest if kind < 0.87 else augment.rng.integers(1, 3)
         start: Array = self._starts[index]
         return start
+
+
+def _with_eye_of(view: _View, donor: _View) -> _View:
+    """A view with the donor's narrower eye, if both eyes are seen, labelled and alike in width."""
+    eye = markup.EYES[markup.eye_openings(donor.shape).argmin()]
+    eyes = np.array([view.shape[eye], donor.shape[eye]])
+    widths = np.abs(eyes[:, 3] - eyes[:, 0])
+    sure = min((each.weights * each.visible)[eye].min() for each in (view, donor))
+    if sure < 0.8 or widths.min() <= 0.7 * widths.max():
+        return view
+    shape = view.shape.copy()
+    picture, shape[eye] = eye_grafted(np.array([view.picture, donor.picture]), eyes)
+    return view._replace(picture=picture, shape=shape)
 
 
 def _lip_gap(shapes: Array) -> Array:
