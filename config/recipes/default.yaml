@@ -46,6 +46,9 @@ teacher:
   learning_rate: 0.0012
   weight_decay: 0.08
 distilled: 0.5
+design:  # as shipped; leave it out for the default design, which did better in short trials
+  half_size_channels: 0
+  depths: [1, 2, 2]
 landmarks:
   steps: 60000
   batch: 256

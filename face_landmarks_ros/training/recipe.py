@@ -61,9 +61,9 @@ class Design:
 
     crop_size: int = 112
     # Without any, a single convolution takes the crop to a quarter of its size.
-    half_size_channels: Count = 0
+    half_size_channels: Count = 16
     channels: tuple[int, ...] = (32, 64, 96)  # at 1/4, 1/8 and 1/16 of the crop's size
-    depths: tuple[Count, ...] = (1, 2, 2)  # residual convolutions, likewise
+    depths: tuple[Count, ...] = (1, 1, 2)  # residual convolutions, likewise
     stage_width: int = 128
     stage_per_point: int = 6
     local_width: int = 64
