@@ -44,10 +44,12 @@ def test_the_examples_report_a_blink_once_and_turn_to_a_look(ros, rig, astronaut
     ros.start("examples.expression")
     ros.start("examples.attention")
     events, turns = listen(ros, String, "expression_events"), listen(ros, Twist, "head_velocity")
+    ros.wait(lambda: ros.node.count_subscribers("face_landmarks/expressions"), "the example")
+    ros.spin(0.5)  # an event is sent once, and the example has yet to discover its listener
     node.show_until(awake, lambda: turns and turns[-1].angular.z)
     assert turns[-1].angular.z < -0.2  # to the right
     assert turns[-1].angular.y < -0.1  # and up
-    ros.wait(lambda: ros.node.count_subscribers("face_landmarks/expressions"), "the example")
+    node.show_until(awake, lambda: "0 smiles" in [event.data for event in events])
     node.show_until(blinking, lambda: "0 blinks" in [event.data for event in events])
     node.show(blinking, 4)
     node.show_until(scene(), lambda: not turns[-1].angular.z)
