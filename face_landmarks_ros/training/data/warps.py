@@ -7,8 +7,15 @@ from face_landmarks_ros.core.arrays import Array, as_complex, as_xy
 from face_landmarks_ros.core.geometry import regions
 from face_landmarks_ros.core.geometry.pixels import from_crop_pixels, to_crop_pixels
 
-_KNOTS = (np.arange(32, dtype=np.float32) - 15.5) / 16
-_KNOT_GRID = _KNOTS + 1j * _KNOTS[:, None]
+
+def _places(size: int) -> Array:
+    """Where the pixels of a crop lie in its ROI."""
+    steps = (np.arange(size, dtype=np.float32) + 0.5) * 2 / size - 1
+    places: Array = steps + 1j * steps[:, None]
+    return places
+
+
+_KNOT_GRID = _places(32)
 
 
 def deformed(picture: Array, shape: Array, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -65,7 +72,7 @@ def close_eye(image: Array, eye: Array, closure: float, squeeze: float = 0) -> N
 
     ``squeeze`` is the lower lid's share of the way: none in a blink, and much in a wink or a laugh.
     """
-    roi = np.array([(eye[0] + eye[3]) / 2, (eye[3] - eye[0]) / 2])
+    roi = _eye_rois(eye)
     if abs(roi[1]) < 3:
         return
     local = regions.to_roi(eye, roi)
@@ -104,7 +111,7 @@ def close_lids(eye: Array, closure: float, squeeze: float = 0) -> None:
 def eye_grafted(pictures: Array, eyes: Array) -> tuple[Array, Array]:
     """The first of two crops with the second's eye in place of its own, and that eye's points."""
     size = pictures.shape[-1]
-    rois = regions.make_rois((eyes[:, 0] + eyes[:, 3]) / 2, (eyes[:, 3] - eyes[:, 0]) / 2)
+    rois = _eye_rois(eyes)
     local = regions.to_roi(_places(size), rois[0])
     graft = _remap(pictures[1], as_xy(to_crop_pixels(regions.to_image(local, rois[1]), size)))
     share = np.clip(3.5 - 2.5 * np.hypot(local.real / 1.25, local.imag / 0.7), 0, 1)
@@ -114,11 +121,9 @@ def eye_grafted(pictures: Array, eyes: Array) -> tuple[Array, Array]:
     return picture, regions.to_image(regions.to_roi(eyes[1], rois[1]), rois[0])
 
 
-def _places(size: int) -> Array:
-    """Where the pixels of a crop lie in its ROI."""
-    steps = (np.arange(size, dtype=np.float32) + 0.5) * 2 / size - 1
-    places: Array = steps + 1j * steps[:, None]
-    return places
+def _eye_rois(eyes: Array) -> Array:
+    """The ROIs in which ``(..., 6)`` eyes have their corners at -1 and 1."""
+    return regions.make_rois((eyes[..., 0] + eyes[..., 3]) / 2, (eyes[..., 3] - eyes[..., 0]) / 2)
 
 
 def _displaced(picture: Array, field: Array) -> Array:

@@ -9,8 +9,8 @@ from tqdm import tqdm
 from face_landmarks_ros.core.alignment.cascade import (
     EARLY_STAGES,
     Cascade,
-    Maps,
     Measurement,
+    Pass,
     select,
 )
 from face_landmarks_ros.core.arrays import Array
@@ -95,10 +95,9 @@ def try_starts(cascade: Cascade, view: View, roi: Array) -> tuple[Trials, Trials
     starts = cascade.starts.first(Settings().starts)
     rois, rows = cascade.starts.rois(roi, starts)
     maps = select(cascade.maps(cascade.crops(view.image, rois)), rows)
-    early = cascade.regress(maps, cascade.starts.shapes[starts], slice(EARLY_STAGES))
-    late = cascade.regress(maps, early, slice(EARLY_STAGES, None))
-    rois = rois[rows]
-    return _trials(cascade, view, rois, maps, early), _trials(cascade, view, rois, maps, late)
+    early = cascade.run(maps, cascade.starts.shapes[starts], slice(EARLY_STAGES))
+    late = cascade.run(maps, early.shapes, slice(EARLY_STAGES, None))
+    return _trials(view, rois[rows], early), _trials(view, rois[rows], late)
 
 
 def try_aligned(cascade: Cascade, view: View, augment: Augmenter) -> Trials:
@@ -108,16 +107,15 @@ def try_aligned(cascade: Cascade, view: View, augment: Augmenter) -> Trials:
     # An ROI made from the labels would tell the shape model where they are.
     first = cascade.run_frontal(cascade.crops(view.image, rois)).measurement
     rois = regions.aligned_rois(regions.to_image(first.shapes, rois), cascade.starts.reference)
-    maps, shapes, *_ = cascade.run_frontal(cascade.crops(view.image, rois))
-    return _trials(cascade, view, rois, maps, shapes.copy())
+    return _trials(view, rois, cascade.run_frontal(cascade.crops(view.image, rois)))
 
 
-def _trials(cascade: Cascade, view: View, rois: Array, maps: Maps, shapes: Array) -> Trials:
-    count, (measurement, features) = len(shapes), cascade.measure(maps, shapes)
+def _trials(view: View, rois: Array, result: Pass) -> Trials:
+    count = len(rois)
     return Trials(
-        *measurement,
-        features,
-        shapes,
+        *result.measurement,
+        result.features,
+        result.shapes.copy(),  # the next pass may overwrite them
         regions.to_roi(view.shape, rois).astype(np.complex64),
         np.tile(view.labelled, (count, 1)),
         np.full(count, view.weight),
