@@ -98,7 +98,10 @@ class ShapeFilter:
             move = amounts.dot(self._moves).view(np.complex64)
             self._remembered = self._remembered + forgotten * (shape - self._remembered)
             expected = self._remembered + (1 - forgotten) * move
-            measurement = measurement.with_memory(expected, _MEMORY_WEIGHT * hidden)
+            weights = _MEMORY_WEIGHT * hidden
+            if measurement.visibility.size:  # a nod or a turn lowers the precision of seen points
+                weights = weights * sigmoid(-measurement.visibility[0]) ** 2
+            measurement = measurement.with_memory(expected, weights)
         usual = self._usual + forgotten * (log_precision - self._usual)
         self._usual = np.maximum(usual, log_precision)
         return measurement

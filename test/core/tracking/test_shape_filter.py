@@ -67,8 +67,17 @@ def test_a_blink_a_word_or_a_blur_hides_nothing(shape, unsure):
 
 @pytest.mark.parametrize("logit", [-4, 4])
 def test_a_cover_of_the_lips_alone_is_told_from_a_word_by_visibility(shape, logit):
-    lips = measured(shape, np.r_[markup.LIPS])._replace(visibility=np.full((1, 68), logit))
+    lips = measured(shape, np.r_[markup.LIPS])._replace(visibility=np.full((1, 68), logit, "f"))
     assert (remembering(measured(shape)).hidden(lips, LIMIT) is None) == (logit > 0)
+
+
+@pytest.mark.parametrize(("logit", "followed"), [(-3, 0), (3, 1)])
+def test_points_that_lose_precision_are_held_only_if_they_look_hidden(shape, logit, followed):
+    jaw, moved = np.r_[:8], shape.copy()
+    moved[jaw] += 0.05
+    measurement = measured(moved, jaw)._replace(visibility=np.full((1, 68), logit, "f"))
+    result = joined(remembering(measured(shape)), measurement)
+    assert (result - shape)[jaw].real.mean() / 0.05 == pytest.approx(followed, abs=0.25)
 
 
 def test_the_far_side_of_a_turned_head_is_not_held_back(landmarker, shape):
