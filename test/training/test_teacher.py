@@ -132,3 +132,21 @@ def test_a_wrong_backbone_is_refused_by_name(tmp_path):
         write()
         with pytest.raises(InputError, match="expected the weights of a ResNet"):
             teacher_net(path, 128)
+
+
+def test_going_on_first_learns_how_other_labellers_differ_from_the_first(labelled, tmp_path):
+    schedules = {"landmarks": {"steps": 80, "batch": 4, "learning_rate": 1e-9}}
+    folders = {"faces": [{"folder": "faces"}], "backgrounds": ["backgrounds"]}
+    recipe = parse_recipe(schedules | folders | {"detector": {"steps": 0}}, "recipe")
+    split = load_data(recipe, labelled, tmp_path)
+    lowered = [
+        replace(photo, shape=photo.shape + 1j * (1 + group), labellers=group)
+        for photo in split.training.photos
+        for group in (0, 1)
+    ]
+    split = replace(split, training=replace(split.training, photos=lowered))
+    trainer.Networks(split, recipe, tmp_path, read_origin(SHIPPED)).landmarks()
+    (checkpoint,) = tmp_path.glob("landmarks-*.pt")
+    offsets = torch.load(checkpoint)[1]["biases"].reshape(3, -1, 68, 2)
+    mirrored_first, *second = offsets[:, 0, :, 1].mean(1).tolist()
+    assert abs(mirrored_first) < 0.2 < 0.3 < min(second)

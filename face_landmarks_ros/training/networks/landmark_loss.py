@@ -1,5 +1,7 @@
 """What the landmark networks minimise."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -16,6 +18,7 @@ _FORGIVEN_ALONG_CONTOUR = 0.6
 _NON_FACE_ERROR = 0.4
 _UPPER, _LOWER = [37, 38, 43, 44, 62], [41, 40, 47, 46, 66]
 _BIAS_UNIT = 0.03
+_BIAS_RATE = 0.04  # while the offsets learn alone
 
 
 class LandmarkLoss(nn.Module):
@@ -49,6 +52,25 @@ class LandmarkLoss(nn.Module):
         self.register_buffer("importance", importance, persistent=False)
         self.register_buffer("quarter_turn", torch.tensor([-1.0, 1]), persistent=False)
         self.register_buffer("gaps", torch.tensor([_UPPER, _LOWER]), persistent=False)
+
+    def fit_biases(self, next_batch: Callable[[], Batch], steps: int) -> None:
+        """Learn the offsets alone, or a trained network would move towards the other styles.
+
+        One more takes up what all styles share, which the network is to learn afterwards.
+        """
+        self.cpu().eval()
+        offsets = torch.zeros(1 + len(self.biases), 2 * markup.POINTS, requires_grad=True)
+        optimiser = torch.optim.Adam([offsets])
+        for step in range(steps):
+            optimiser.param_groups[0]["lr"] = _BIAS_RATE * (1 - step / steps)
+            batch = next_batch()
+            batch = batch._replace(biases=functional.pad(batch.biases, (1, 0), value=1))
+            torch.func.functional_call(self, {"biases": offsets}, (batch,)).backward(
+                inputs=[offsets]
+            )
+            optimiser.step()
+            optimiser.zero_grad()
+        self.biases.data[:] = offsets.detach()[1:]
 
     def forward(self, batch: Batch) -> Tensor:
         with precision(batch.crops.device, bfloat16=self._bfloat16):

@@ -42,6 +42,7 @@ _ROUNDS_BEFORE_LANDMARKS = 2
 # The shares of the landmark batches that only teach what a face is.
 _UNLABELLED, _UNLABELLED_IN_FINISH, _UNLABELLED_FOR_TEACHER = 0.14, 0.09, 0.05
 _FINISH_FROM = 0.8
+_BIAS_STEPS = 150
 _FAVOURED = 3
 _MULTI_POSE_PLAN = replace(DEFAULT_PLAN, realigns=np.array(False))
 _WU_JI_PLAN = Plan(np.array(True), np.array(3), np.array(0))
@@ -184,6 +185,9 @@ class Networks:
         """Run the student's steps and its finish, and return examples of its input."""
         finish = self.recipe.finish if schedule.steps else None
         loss, batches = self._loss(net, data), self._batches(net, data, _UNLABELLED)
+        if self.origin and not checkpoint.exists():
+            rng, steps = np.random.default_rng(self.recipe.seed), min(_BIAS_STEPS, schedule.steps)
+            loss.fit_biases(partial(batches, rng, schedule.batch), steps)
         self._optimise(loss, batches, schedule, checkpoint, _FINISH_FROM if finish else 1, distil)
         if finish:
             batches = self._batches(net, _favouring_first_labellers(data), _UNLABELLED_IN_FINISH)
