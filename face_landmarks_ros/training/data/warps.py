@@ -10,9 +10,8 @@ from face_landmarks_ros.core.geometry.pixels import from_crop_pixels, to_crop_pi
 
 def _places(size: int) -> Array:
     """Where the pixels of a crop lie in its ROI."""
-    steps = (np.arange(size, dtype=np.float32) + 0.5) * 2 / size - 1
-    places: Array = steps + 1j * steps[:, None]
-    return places
+    steps = np.arange(size, dtype=np.float32)
+    return from_crop_pixels(steps + 1j * steps[:, None], size)
 
 
 _KNOT_GRID = _places(32)
