@@ -5,6 +5,7 @@
     model: ""
     starts: 5
     refine: true
+    large_crop: photos
     min_score: 0.75
     min_face_size: 0
     max_faces: 100

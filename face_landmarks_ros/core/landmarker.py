@@ -46,7 +46,8 @@ class Landmarker:
         detections = self.models.detector.detect(image, min_size, self.settings.rotation)
         fits = new_faces(fitter, image, *detections, known=[], least=self.settings.min_score)
         fits = sorted(distinct(fits), key=lambda fit: -abs(fit.aligned_roi[1]))
-        return self._faces(fitter.refine(fits[: self.settings.max_faces]), image, camera, depth)
+        results = fitter.refine_photo(image, fits[: self.settings.max_faces])
+        return self._faces(results, image, camera, depth)
 
     def fit(
         self,
@@ -60,7 +61,7 @@ class Landmarker:
         rois = regions.box_rois(_checked_boxes(boxes, image))
         rois[:, 1] *= (-1j) ** (self.settings.rotation // 90)
         fits = fitter.multi_start(image, rois, self.settings.starts, hopeless=0)
-        return self._faces(fitter.refine(fits), image, camera, depth)
+        return self._faces(fitter.refine_photo(image, fits), image, camera, depth)
 
     def _faces(
         self, results: list[Refined], image: Image, camera: Camera | None, depth: Array | None

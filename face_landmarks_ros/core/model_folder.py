@@ -34,6 +34,7 @@ SHIPPED = Path(__file__).parent.parent / "models"
 MANIFEST = "manifest.json"
 ARRAYS = "arrays.npz"
 VERIFIER = "verifier.onnx"
+LARGE_FEATURES = "features_large.onnx"
 GAZE = "gaze.onnx"
 WEIGHTS = "weights.npz"  # only for training further
 
@@ -116,7 +117,8 @@ def make_cascade(graphs: dict[str, Graph], starts: Starts) -> Cascade:
     """Assemble the cascade from graphs under their file names."""
     count = sum(name.startswith("stage_") for name in graphs)
     stages = tuple(graphs[f"stage_{number + 1}.onnx"] for number in range(count))
-    return Cascade(graphs["features.onnx"], stages, graphs["local.onnx"], starts)
+    heads, large = (stages, graphs["local.onnx"], starts), graphs.get(LARGE_FEATURES)
+    return Cascade(graphs["features.onnx"], *heads, Cascade(large, *heads) if large else None)
 
 
 def flatten(name: str, record: Any) -> dict[str, Array]:

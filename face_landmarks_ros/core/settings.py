@@ -74,6 +74,11 @@ class Settings(Checked):
         "Correct the points with the shape model and, in a stream, with the face's earlier shape. "
         "Off is a little faster and less accurate.",
     )
+    large_crop: str = setting(
+        "photos",
+        "When each face is fitted once more in a larger crop, which is slower and more accurate.",
+        choices=("never", "photos", "always"),
+    )
     min_score: float = setting(
         0.75,
         "The score that a new face needs. Lower finds more faces, and more false ones.",

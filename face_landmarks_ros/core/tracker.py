@@ -132,7 +132,8 @@ class Tracker:
             )
             fits += self._search(fitter, for_search(image, min_size), min_size, good)
         fits = distinct([fit for fit in fits if fit.score >= _KEPT * least], known)
-        return fits[: max(0, settings.max_faces - len(known))]
+        fits = fits[: max(0, settings.max_faces - len(known))]
+        return fitter.with_large_crops(image, fits) if settings.large_crop == "always" else fits
 
     def _search(self, fitter: Fitter, image: Image, min_size: float, known: list[Fit]) -> list[Fit]:
         """The fits of new proposals. One that could start no track may still continue one."""

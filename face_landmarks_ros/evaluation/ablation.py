@@ -57,11 +57,12 @@ def ablate(landmarker: Landmarker, samples: Iterable[Sample]) -> dict[str, Array
     errors = defaultdict(list)
     for (image, truth, *_), roi in proposed(landmarker, samples):
         for name, each in variants.items():
-            (result,) = each.refine(each.multi_start(image, roi, each.settings.starts, 0))
+            fits = each.multi_start(image, roi, each.settings.starts, 0)
+            (result,) = each.refine_photo(image, fits)
             errors[name].append(metrics.nme(result.shape, truth))
         fits = fitter.launch(image, roi[0], models.cascade.starts.first(settings.starts), None)
         for name, pick in _picks(models, fits, truth).items():
-            (result,) = fitter.refine([fitter.finished(image, pick)])
+            (result,) = fitter.refine_photo(image, [fitter.finished(image, pick)])
             errors[name].append(metrics.nme(result.shape, truth))
     return {name: np.array(each) for name, each in errors.items()}
 

@@ -15,7 +15,7 @@ from face_landmarks_ros.training.export.graphs import (
     export_finder,
     export_landmarks,
 )
-from face_landmarks_ros.training.export.quantise import quantised
+from face_landmarks_ros.training.export.quantise import quantised, stored_in_16_bits
 from face_landmarks_ros.training.networks.detector_net import DetectorNet, VerifierNet
 from face_landmarks_ros.training.networks.optimise import checked_device
 from face_landmarks_ros.training.networks.teacher_net import backbone_file
@@ -81,7 +81,9 @@ def _going_on(recipe: Recipe, origin: Origin | None) -> Recipe:
     """The recipe with the design of the models that it starts from, and with their verifier."""
     kept = {"landmarks", "detector"} if origin else set()
     if origin:
-        recipe = dataclasses.replace(recipe, design=origin.design)
+        large = recipe.design.large_crop_size or origin.design.large_crop_size
+        design = dataclasses.replace(origin.design, large_crop_size=large)
+        recipe = dataclasses.replace(recipe, design=design)
     if origin and model_folder.VERIFIER in origin.files:
         recipe = dataclasses.replace(recipe, verifier=recipe.verifier or Schedule(0))
         kept.add("verifier")
@@ -98,7 +100,13 @@ def _exported(networks: Networks, points: PointNetworks) -> dict[str, bytes]:
     recipe, files = networks.recipe, export_landmarks(points)
     tunable = {"landmarks": points.net} if recipe.landmarks else {}
     if recipe.quantise and points.quantisable:
-        files["features.onnx"] = quantised(files["features.onnx"], points.crops)
+        maps = {"features.onnx": points.crops}
+        if points.large:
+            maps[model_folder.LARGE_FEATURES] = points.large.crops
+        files = {
+            name: quantised(graph, maps[name]) if name in maps else stored_in_16_bits(graph)
+            for name, graph in files.items()
+        }
     finders: list[tuple[DetectorNet | VerifierNet, Array]]
     finders = [networks.detector(), *([networks.verifier()] if recipe.verifier else [])]
     for name, (net, examples) in zip(("detector", "verifier"), finders, strict=False):

@@ -60,6 +60,8 @@ class Design:
     """The sizes of the landmark network that is exported."""
 
     crop_size: int = 112
+    # The same network also learns crops of this size, for a last and more exact fit.
+    large_crop_size: Count = 0
     # Without any, a single convolution takes the crop to a quarter of its size.
     half_size_channels: Count = 16
     channels: tuple[int, ...] = (32, 64, 96)  # at 1/4, 1/8 and 1/16 of the crop's size
@@ -68,6 +70,10 @@ class Design:
     stage_per_point: int = 6
     local_width: int = 64
     local_per_point: int = 4
+
+    @property
+    def crop_sizes(self) -> list[int]:
+        return [size for size in (self.crop_size, self.large_crop_size) if size]
 
 
 @dataclass(frozen=True)
@@ -215,7 +221,7 @@ def quickened(recipe: Recipe) -> Recipe:
 
 
 def _fault(recipe: Recipe) -> str | None:
-    cascade, patches = recipe.hog_cascade, recipe.patch_detectors
+    cascade, patches, design = recipe.hog_cascade, recipe.patch_detectors, recipe.design
     if not recipe.faces or not recipe.backgrounds:
         return "'faces' and 'backgrounds' each need at least one folder"
     if not any(faces.weight for faces in recipe.faces):
@@ -228,9 +234,11 @@ def _fault(recipe: Recipe) -> str | None:
         return "a 'teacher' needs steps, 'unlabelled' faces to label, and 'landmarks' to learn them"
     if recipe.distilled > bool(recipe.teacher):
         return "'distilled' is a share of at most 1, and needs a 'teacher'"
-    if any(each.crop_size % 16 for each in (recipe.design, recipe.teacher) if each):
+    if any(each.crop_size % 16 for each in (design, recipe.teacher) if each):
         return "each crop_size must be a multiple of 16"
-    if len(recipe.design.channels) != 3 or len(recipe.design.depths) != 3:
+    if design.large_crop_size % 16 or 0 < design.large_crop_size <= design.crop_size:
+        return "large_crop_size must be a multiple of 16 above crop_size, or 0"
+    if len(design.channels) != 3 or len(design.depths) != 3:
         return "the design's 'channels' and 'depths' each need three numbers"
     if cascade and (not cascade.cells or any(cell % 2 or cell > 40 for cell in cascade.cells)):
         return f"cells must be even numbers up to 40, not {list(cascade.cells)}"

@@ -39,7 +39,7 @@ def test_the_detector_goes_on_from_what_its_graph_computes(crops):
 
 
 def test_the_cascade_goes_on_from_what_its_graphs_compute(crops, landmarker):
-    net = student_net(Design(96, 8, (8, 16, 16), (1, 1, 0), 12, 1, 8, 1))
+    net = student_net(Design(96, 0, 8, (8, 16, 16), (1, 1, 0), 12, 1, 8, 1))
     unfold(net, ORIGIN.files, torch.from_numpy(crops))
     expected = as_xy(landmarker.models.cascade.starts.shapes[:1].repeat(len(crops), 0))
     got = torch.from_numpy(expected)

@@ -44,6 +44,10 @@ class Measurement(NamedTuple):
         mean = (self.shapes + weights * shapes) / total
         return self._replace(shapes=mean, factors=self.factors * np.sqrt(total)[..., None])
 
+    def averaged(self, other: "Measurement") -> "Measurement":
+        """The mean of two measurements in the same ROIs."""
+        return Measurement(*[(own + theirs) / 2 for own, theirs in zip(self, other, strict=True)])
+
     def row(self, index: int) -> "Measurement":
         """The measurement of one shape."""
         return Measurement(*[each[index : index + 1] for each in self])
@@ -89,6 +93,7 @@ class Cascade:
     stages: tuple[Graph, ...]
     local: Graph
     starts: Starts
+    large: "Cascade | None" = None  # the same network on a larger crop, if it learned that too
     _bound: PerThread = field(default_factory=PerThread, init=False)
 
     def crop(self, image: Image, roi: Array) -> Array:

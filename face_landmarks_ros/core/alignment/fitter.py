@@ -1,6 +1,6 @@
 """The Fit step: crop, cascade, measure, rank and refine, for a batch of faces at a time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -59,6 +59,23 @@ class Fitter:
         return [
             self._best_start(image, fit, starts, hopeless) for fit in self._frontal(image, rois)
         ]
+
+    def with_large_crops(self, image: Image, fits: list[Fit]) -> list[Fit]:
+        """The fits with their measurements averaged with those from a large crop of each ROI."""
+        large = self.models.cascade.large
+        if not (large and fits):
+            return fits
+        fitter = replace(self, models=replace(self.models, cascade=large))
+        seconds = fitter._frontal(image, np.array([fit.roi for fit in fits]))
+        return [
+            replace(fit, measurement=fit.measurement.averaged(second.measurement))
+            for fit, second in zip(fits, seconds, strict=True)
+        ]
+
+    def refine_photo(self, image: Image, fits: list[Fit]) -> list[Refined]:
+        """The final points of fits that belong to no track."""
+        wanted = self.settings.large_crop != "never"
+        return self.refine(self.with_large_crops(image, fits) if wanted else fits)
 
     def refine(
         self,

@@ -71,7 +71,7 @@ def learn_calibration(models: Models, views: Iterable[View], augment: Augmenter)
     for view in views:
         roi = detected_roi(models.detector, view, augment)
         fits = fitter.multi_start(view.image, roi[None], fitter.settings.starts, 0)
-        ((fit, shape, *_),) = fitter.refine(fits)
+        ((fit, shape, *_),) = fitter.refine_photo(view.image, fits)
         in_roi, appearance = regions.to_roi(shape, fit.roi[None]), np.array([fit.rating.appearance])
         features = confidence_features(in_roi, fit.measurement.factors, appearance)[0]
         inputs.append(np.c_[features, np.eye(markup.POINTS, dtype=np.float32)][view.labelled])

@@ -13,7 +13,7 @@ from face_landmarks_ros.core.alignment.cascade import Starts
 from face_landmarks_ros.core.arrays import Array, as_xy
 from face_landmarks_ros.core.errors import ModelError
 from face_landmarks_ros.core.graphs import Graph
-from face_landmarks_ros.core.model_folder import Plan
+from face_landmarks_ros.core.model_folder import LARGE_FEATURES, Plan
 from face_landmarks_ros.training.export.packing import with_packed_stem
 from face_landmarks_ros.training.networks.detector_net import DetectorNet, VerifierNet
 from face_landmarks_ros.training.networks.landmark_net import FeatureMap, LandmarkNet
@@ -21,6 +21,13 @@ from face_landmarks_ros.training.networks.landmark_net import FeatureMap, Landma
 _OPSET = 18
 _IR_VERSION = 8  # the oldest that holds this opset, so that old runtimes open the graphs
 _TOLERANCE = 2e-3
+
+
+class LargeMap(NamedTuple):
+    """The feature map for large crops, and examples of those."""
+
+    features: nn.Module
+    crops: Array
 
 
 class PointNetworks(NamedTuple):
@@ -32,6 +39,7 @@ class PointNetworks(NamedTuple):
     crops: Array  # examples of its input
     quantisable: bool
     knows_visibility: bool = False
+    large: LargeMap | None = None
 
 
 def export_landmarks(points: PointNetworks) -> dict[str, bytes]:
@@ -41,10 +49,13 @@ def export_landmarks(points: PointNetworks) -> dict[str, bytes]:
 
     def export(name: str, part: nn.Module, outputs: list[str], **inputs: Array) -> list[Array]:
         quicker = with_packed_stem(part) if isinstance(part, FeatureMap) else part
-        graphs[name] = _export(quicker, inputs, outputs, any_size=False)
+        sides = (2, 3) if points.large and "shapes" in inputs else ()  # of the map that it reads
+        graphs[name] = _export(quicker, inputs, outputs, sides)
         return check_agreement(name, part, graphs[name], list(inputs.values()))
 
     names = [f"map_{number + 1}" for number in range(max(1, len(net.stages)))]
+    if points.large:
+        export(LARGE_FEATURES, points.large.features, names, crops=points.large.crops[:4])
     maps = export("features.onnx", net.features, names, crops=crops)
     shapes = as_xy(np.tile(points.starts.shapes[0], (len(crops), 1)))
     for index, stage in enumerate(net.stages):
@@ -62,15 +73,15 @@ def export_landmarks(points: PointNetworks) -> dict[str, bytes]:
 
 def export_finder(name: str, net: DetectorNet | VerifierNet, examples: Array) -> bytes:
     """The detector's or the verifier's graph, checked on some inputs."""
-    any_size = isinstance(net, DetectorNet)
-    graph = _export(with_packed_stem(net), {"images": examples}, ["cells"], any_size=any_size)
+    sides = (1, 2) if isinstance(net, DetectorNet) else ()
+    graph = _export(with_packed_stem(net), {"images": examples}, ["cells"], sides)
     check_agreement(f"{name}.onnx", net, graph, [examples])
     return graph
 
 
 def export_gaze(net: nn.Module, crops: Array) -> bytes:
     """The eye network's graph, checked on some inputs."""
-    graph = _export(net, {"crops": crops}, ["eyes"], any_size=False)
+    graph = _export(net, {"crops": crops}, ["eyes"])
     check_agreement("gaze.onnx", net, graph, [crops])
     return graph
 
@@ -90,10 +101,10 @@ def check_agreement(name: str, net: nn.Module, graph: bytes, inputs: list[Array]
 
 
 def _export(
-    net: nn.Module, inputs: dict[str, Array], outputs: list[str], *, any_size: bool
+    net: nn.Module, inputs: dict[str, Array], outputs: list[str], sides: tuple[int, ...] = ()
 ) -> bytes:
-    free = torch.export.Dim.DYNAMIC
-    axes = {0: free, 1: free, 2: free} if any_size else {0: free}
+    """A graph for batches of any size. So are the axes ``sides`` of its first input."""
+    free = [(0, *sides)] + [(0,)] * (len(inputs) - 1)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -102,7 +113,7 @@ def _export(
             tuple(map(torch.from_numpy, inputs.values())),
             input_names=list(inputs),
             output_names=outputs,
-            dynamic_shapes=[axes] * len(inputs),
+            dynamic_shapes=[dict.fromkeys(axes, torch.export.Dim.DYNAMIC) for axes in free],
             opset_version=_OPSET,
             dynamo=True,
             verbose=False,

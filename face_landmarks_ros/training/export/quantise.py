@@ -1,4 +1,4 @@
-"""Turning the convolutions of a graph to 8-bit integers, which nearly halves their time."""
+"""Fewer bits for a graph: 8 nearly halve its convolutions' time, and 16 its matrices' size."""
 
 import itertools
 import logging
@@ -15,6 +15,7 @@ from face_landmarks_ros.core.errors import ModelError
 from face_landmarks_ros.core.graphs import Graph
 
 _TOLERANCE = 0.2
+_LARGE_MATRIX = 4096  # numbers
 
 
 def quantised(graph: bytes, examples: Array, *, float_layers: tuple[int, ...] = ()) -> bytes:
@@ -63,3 +64,16 @@ def quantised(graph: bytes, examples: Array, *, float_layers: tuple[int, ...] = 
         if (share := np.linalg.norm(got - want) / np.linalg.norm(want)) > _TOLERANCE:
             raise ModelError(f"8 bits change the output {name!r} by {share:.0%}: turn quantise off")
     return result
+
+
+def stored_in_16_bits(graph: bytes) -> bytes:
+    """The graph with its large matrices so stored. The runtime widens them once, as it loads."""
+    model = onnx.load_from_string(graph)
+    for stored in model.graph.initializer:
+        name, matrix = stored.name, onnx.numpy_helper.to_array(stored)
+        if matrix.dtype == np.float32 and matrix.size >= _LARGE_MATRIX:
+            stored.CopyFrom(onnx.numpy_helper.from_array(matrix.astype(np.float16), f"{name}_16"))
+            widen = onnx.helper.make_node("Cast", [stored.name], [name], to=onnx.TensorProto.FLOAT)
+            model.graph.node.insert(0, widen)
+    serialised: bytes = model.SerializeToString()
+    return serialised

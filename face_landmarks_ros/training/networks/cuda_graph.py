@@ -3,6 +3,7 @@
 The networks are so small that launching their kernels one by one takes longer than running them.
 """
 
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -12,7 +13,13 @@ from torch import Tensor
 _WARM_UP = 3  # steps, in which the libraries choose their kernels and the optimisers make state
 
 
-class Replayed:
+def replayed(step: Callable[[Any], Tensor]) -> Callable[[Any], Tensor]:
+    """The step, with one recording for each size of picture."""
+    recordings = defaultdict[torch.Size, _Recording](lambda: _Recording(step))
+    return lambda batch: recordings[batch[0].shape](batch)
+
+
+class _Recording:
     """Runs a step plainly at first, then records it once and replays it on each new batch."""
 
     def __init__(self, step: Callable[[Any], Tensor]) -> None:

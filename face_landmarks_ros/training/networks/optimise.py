@@ -12,7 +12,7 @@ from tqdm import tqdm
 from face_landmarks_ros.core.arrays import Array
 from face_landmarks_ros.core.errors import InputError
 from face_landmarks_ros.media.files import replacing
-from face_landmarks_ros.training.networks.cuda_graph import Replayed
+from face_landmarks_ros.training.networks.cuda_graph import replayed
 from face_landmarks_ros.training.networks.feeding import MakeBatch, Relabel, echoed_batches
 from face_landmarks_ros.training.networks.muon import Muon
 from face_landmarks_ros.training.recipe import Recipe, Schedule
@@ -84,7 +84,7 @@ def optimise(
             optimiser.step()
         return loss.detach()
 
-    take_step = Replayed(descend) if on_gpu else descend
+    take_step = replayed(descend) if on_gpu else descend
     batches = echoed_batches(make_batch, steps, schedule, recipe.seed, device, relabel)
     saved, losses = time.monotonic(), []
     bar = tqdm(

@@ -20,7 +20,8 @@ from face_landmarks_ros.core.geometry.pixels import crop
 from face_landmarks_ros.core.model_folder import DEFAULT_PLAN, Plan
 from face_landmarks_ros.training.data.dataset import Data, Photo, Portrait, Split
 from face_landmarks_ros.training.data.shapes import aligned_shapes, starting_shapes
-from face_landmarks_ros.training.export.graphs import PointNetworks
+from face_landmarks_ros.training.export.graphs import LargeMap, PointNetworks
+from face_landmarks_ros.training.networks.crop_sizes import alternating, normalised_for
 from face_landmarks_ros.training.networks.detector_batches import DetectorBatches
 from face_landmarks_ros.training.networks.detector_net import DetectorLoss, DetectorNet, VerifierNet
 from face_landmarks_ros.training.networks.feeding import MakeBatch, Relabel
@@ -83,7 +84,7 @@ class Networks:
         net = teacher_net(self.backbone, schedule.crop_size)
         checkpoint = self._checkpoint("teacher", schedule, self._labels())
         with FileLock(checkpoint.with_suffix(".lock")):
-            batches = self._batches(net, training, _UNLABELLED_FOR_TEACHER)
+            batches = self._batches(net.crop_size, training, _UNLABELLED_FOR_TEACHER)
             self._optimise(self._loss(net, training), batches, schedule, checkpoint)
         return net, checkpoint
 
@@ -144,7 +145,7 @@ class Networks:
         reference, poses, origin = self.split.reference, self._poses(), self.origin
 
         def examples(net: LandmarkNet) -> Tensor:
-            return torch.from_numpy(self._examples(self._batches(net, data, _UNLABELLED)))
+            return torch.from_numpy(self._examples(self._batches(net.crop_size, data, _UNLABELLED)))
 
         torch.manual_seed(self.recipe.seed)
         net = origin.landmarks(examples) if origin else student_net(self.recipe.design)
@@ -159,10 +160,17 @@ class Networks:
         weights = [[portrait.weight for portrait in portraits], *self._labels()]
         settings = schedule, self.recipe.design, share, sources
         checkpoint = self._checkpoint("landmarks", settings, weights + _files(origin))
-        crops = self._teach(net, data, schedule, checkpoint, distil)
+        usual, *larger = self._teach(net, data, schedule, checkpoint, distil)
+        large, seed = None, self.recipe.seed
+        if larger:
+            features = normalised_for(net.features, larger[0], seed)
+            large = LargeMap(features, self._examples(larger[0]))
+            if schedule.steps:
+                net.features = normalised_for(net.features, usual, seed)
         starts, taught = Starts.rolled(reference, poses), inherited or schedule.steps > 0
+        crops = self._examples(usual)
         return PointNetworks(
-            net, starts, DEFAULT_PLAN, crops, quantisable=True, knows_visibility=taught
+            net, starts, DEFAULT_PLAN, crops, quantisable=True, knows_visibility=taught, large=large
         )
 
     def _labeller(self, net: LandmarkNet) -> Labeller:
@@ -181,26 +189,29 @@ class Networks:
 
     def _teach(
         self, net: LandmarkNet, data: Data, schedule: Schedule, checkpoint: Path, distil: Relabel
-    ) -> Array:
-        """Run the student's steps and its finish, and return examples of its input."""
+    ) -> list[LandmarkBatches]:
+        """Run the student's steps and its finish. Returns the last batches' maker for each size."""
         finish = self.recipe.finish if schedule.steps else None
-        loss, batches = self._loss(net, data), self._batches(net, data, _UNLABELLED)
+        loss, sizes = self._loss(net, data), self.recipe.design.crop_sizes
+        makers = [self._batches(size, data, _UNLABELLED) for size in sizes]
         if self.origin and not checkpoint.exists():
             rng, steps = np.random.default_rng(self.recipe.seed), min(_BIAS_STEPS, schedule.steps)
-            loss.fit_biases(partial(batches, rng, schedule.batch), steps)
-        self._optimise(loss, batches, schedule, checkpoint, _FINISH_FROM if finish else 1, distil)
+            loss.fit_biases(partial(makers[0], rng, schedule.batch), steps)
+        until = _FINISH_FROM if finish else 1
+        self._optimise(loss, alternating(makers), schedule, checkpoint, until, distil)
         if finish:
-            batches = self._batches(net, _favouring_first_labellers(data), _UNLABELLED_IN_FINISH)
+            data = _favouring_first_labellers(data)
+            makers = [self._batches(size, data, _UNLABELLED_IN_FINISH) for size in sizes]
             path = self._checkpoint("finish", (finish, checkpoint.name), [])
-            self._optimise(loss, batches, finish, path, 1, distil)
-        return self._examples(batches)
+            self._optimise(loss, alternating(makers), finish, path, 1, distil)
+        return makers
 
     def _loss(self, net: LandmarkNet, data: Data) -> LandmarkLoss:
         labellers = max(photo.labellers for photo in data.photos) + 1
         return LandmarkLoss(net, labellers, bfloat16=self.recipe.bfloat16)
 
-    def _batches(self, net: LandmarkNet, data: Data, unlabelled: float) -> LandmarkBatches:
-        return LandmarkBatches(data, self.split.reference, self._poses(), net.crop_size, unlabelled)
+    def _batches(self, size: int, data: Data, unlabelled: float) -> LandmarkBatches:
+        return LandmarkBatches(data, self.split.reference, self._poses(), size, unlabelled)
 
     def _optimise(
         self,

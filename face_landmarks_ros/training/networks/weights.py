@@ -20,7 +20,7 @@ from face_landmarks_ros.training.networks.unfolding import unfold, with_visibili
 from face_landmarks_ros.training.recipe import Design
 
 # That of releases 0.1 and 0.2, whose manifests name none.
-_FIRST_DESIGN = Design(96, 16, depths=(1, 1, 2), stage_width=192)
+_FIRST_DESIGN = Design(96, half_size_channels=16, depths=(1, 1, 2), stage_width=192)
 
 
 class Origin(NamedTuple):
