@@ -1,4 +1,4 @@
-# The recipe of the shipped models, sized for a GPU. docs/training.md explains each key.
+# The first recipe of the shipped models, sized for a GPU. docs/training.md explains each key.
 faces:
   - folder: 300w/helen/trainset
   - folder: 300w/lfpw/trainset

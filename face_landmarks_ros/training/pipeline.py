@@ -20,7 +20,12 @@ from face_landmarks_ros.training.networks.detector_net import DetectorNet, Verif
 from face_landmarks_ros.training.networks.optimise import checked_device
 from face_landmarks_ros.training.networks.teacher_net import backbone_file
 from face_landmarks_ros.training.networks.trainer import Networks
-from face_landmarks_ros.training.networks.weights import Origin, packed_weights, read_origin
+from face_landmarks_ros.training.networks.weights import (
+    LARGE_STATISTICS,
+    Origin,
+    packed_weights,
+    read_origin,
+)
 from face_landmarks_ros.training.recipe import Recipe, Schedule, quickened
 from face_landmarks_ros.training.report import write_report
 from face_landmarks_ros.training.signals.trainer import SignalTrainer
@@ -83,6 +88,8 @@ def _going_on(recipe: Recipe, origin: Origin | None) -> Recipe:
     if origin:
         large = recipe.design.large_crop_size or origin.design.large_crop_size
         design = dataclasses.replace(origin.design, large_crop_size=large)
+        if design != origin.design and recipe.landmarks and not recipe.landmarks.steps:
+            raise InputError(f"landmarks: 0 steps cannot teach a large_crop_size of {large}")
         recipe = dataclasses.replace(recipe, design=design)
     if origin and model_folder.VERIFIER in origin.files:
         recipe = dataclasses.replace(recipe, verifier=recipe.verifier or Schedule(0))
@@ -98,7 +105,9 @@ def _going_on(recipe: Recipe, origin: Origin | None) -> Recipe:
 def _exported(networks: Networks, points: PointNetworks) -> dict[str, bytes]:
     """The files of the graphs, and of the weights to train further from."""
     recipe, files = networks.recipe, export_landmarks(points)
-    tunable = {"landmarks": points.net} if recipe.landmarks else {}
+    tunable = {"landmarks": points.net.state_dict()} if recipe.landmarks else {}
+    if points.large:
+        tunable[LARGE_STATISTICS] = dict(points.large.features.named_buffers())
     if recipe.quantise and points.quantisable:
         maps = {"features.onnx": points.crops}
         if points.large:
@@ -110,9 +119,9 @@ def _exported(networks: Networks, points: PointNetworks) -> dict[str, bytes]:
     finders: list[tuple[DetectorNet | VerifierNet, Array]]
     finders = [networks.detector(), *([networks.verifier()] if recipe.verifier else [])]
     for name, (net, examples) in zip(("detector", "verifier"), finders, strict=False):
-        graph, tunable[name] = export_finder(name, net, examples[:8]), net
+        graph, tunable[name] = export_finder(name, net, examples[:8]), net.state_dict()
         # The last layer needs the precision of floats.
         files[f"{name}.onnx"] = (
             quantised(graph, examples, float_layers=(-1,)) if recipe.quantise else graph
         )
-    return files | {model_folder.WEIGHTS: packed_weights(**tunable)}
+    return files | {model_folder.WEIGHTS: packed_weights(tunable)}

@@ -19,7 +19,7 @@ def sets(data):
     }
 
 
-@pytest.mark.parametrize(("name", "count", "limit"), [("full", 689, 3.33), ("private", 292, 4.05)])
+@pytest.mark.parametrize(("name", "count", "limit"), [("full", 689, 3.2), ("private", 292, 3.85)])
 def test_accuracy_and_that_refinement_adds_to_it(landmarker, sets, name, count, limit):
     figures = evaluate(landmarker, sets[name]).summary()
     assert figures["faces"] == count

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scenes import samples, scene, shape_of, sprite_of
 
-from face_landmarks_ros import Tracker
+from face_landmarks_ros import Landmarker, Tracker
 from face_landmarks_ros.core.arrays import as_xy
 from face_landmarks_ros.core.geometry import markup, regions
 from face_landmarks_ros.core.geometry.pixels import crop, to_crop_pixels
@@ -52,8 +52,13 @@ def acting(photo, size, rng):
         yield frame.clip(0, 255).astype(np.uint8), truth
 
 
-def test_a_photo_held_still_does_not_drift(landmarker, photos):
-    tracker, errors = Tracker(), []
+@pytest.mark.parametrize("large_crop", ["never", "always"])
+def test_a_photo_held_still_does_not_drift(photos, large_crop):
+    landmarker, tracker, errors = (
+        Landmarker(large_crop=large_crop),
+        Tracker(large_crop=large_crop),
+        [],
+    )
     for image, truth, *_ in photos:
         last = follow(tracker, [image] * 100, [truth] * 100)[-1]
         single = matching_face(landmarker.detect(image), truth)

@@ -5,11 +5,13 @@ import pytest
 import torch
 
 from face_landmarks_ros.core.graphs import Graph
+from face_landmarks_ros.core.model_folder import SHIPPED
 from face_landmarks_ros.training.data.dataset import load_data
 from face_landmarks_ros.training.export.graphs import export_landmarks
 from face_landmarks_ros.training.export.quantise import stored_in_16_bits
 from face_landmarks_ros.training.networks.landmark_loss import LandmarkLoss
 from face_landmarks_ros.training.networks.trainer import Networks
+from face_landmarks_ros.training.networks.weights import read_origin
 from face_landmarks_ros.training.recipe import parse_recipe
 
 RECIPE = {
@@ -64,6 +66,17 @@ def test_the_same_stages_read_the_maps_of_both_sizes(taught, files):
         expected = points.net.stages[0](*map(torch.from_numpy, (maps, shapes))).detach().numpy()
         assert maps.shape[-1] == crops.shape[-1] // 16
         assert stage(maps, shapes)[0] == pytest.approx(expected, abs=1e-4)
+
+
+def test_no_steps_keep_the_shipped_large_map_whatever_the_data(labelled, tmp_path, landmarker):
+    origin = read_origin(SHIPPED)
+    kept = {"design": origin.training["recipe"]["design"], "landmarks": {"steps": 0}}
+    recipe = parse_recipe(RECIPE | kept | {"detector": {"steps": 0}}, "the test")
+    split = load_data(recipe, labelled, tmp_path)
+    features, crops = Networks(split, recipe, tmp_path, origin).landmarks().large
+    shipped = landmarker.models.cascade.large.features(crops[:16])[0]
+    ours = features(torch.from_numpy(crops[:16]))[0].detach().numpy()
+    assert np.linalg.norm(ours - shipped) < 0.1 * np.linalg.norm(shipped)  # which has 8 bits
 
 
 def test_16_bits_halve_a_stage_and_leave_its_points(files):

@@ -67,9 +67,10 @@ def test_the_multi_pose_recipe_fits_far_better_than_its_starts(
 def test_a_recipe_trains_quickly_and_runs(
     run, labelled, backbone, tmp_path, landmarker, astronaut, path
 ):
-    lay_out(read_recipe(path), labelled, backbone, tmp_path)
-    model = tmp_path / "model"
-    assert run("train", path, "--data", tmp_path, "--output", model, "--quick")[0] == 0
+    recipe, model = read_recipe(path), tmp_path / "model"
+    lay_out(recipe, labelled, backbone, tmp_path)
+    origin = [] if recipe.detector.steps else ["--from", "shipped"]
+    assert run("train", path, "--data", tmp_path, "--output", model, "--quick", *origin)[0] == 0
 
     placement = (150 + 110j, 100)
     image = scene((astronaut, *placement), size=(320, 240))

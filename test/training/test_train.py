@@ -104,6 +104,7 @@ def test_training_goes_on_from_a_folder_which_labels_more_faces(
         for each in (tmp_path / "tuned", SHIPPED)
     )
     assert ours["from"] == theirs
+    assert ours["recipe"]["design"] == theirs["recipe"]["design"]
     proposal = astronaut.roi[None] * [1, 1.2], np.array([0.5])
     kept, shipped = (
         each.models.detector.verify(astronaut.image, *proposal)[0]
@@ -123,6 +124,10 @@ def test_training_goes_on_from_a_folder_which_labels_more_faces(
         (["--only", "teacher"], "has no 'teacher'"),
         (["--set", "views"], "KEY=VALUE"),
         (["--from", "nowhere"], "manifest.json"),
+        (
+            ["--from=shipped", "--set=landmarks.steps=0", "--set=design.large_crop_size=192"],
+            "0 steps cannot teach",
+        ),
     ],
 )
 def test_a_wrong_option_is_refused_before_any_work(root, tmp_path, capsys, options, cause):
@@ -284,11 +289,13 @@ def test_views_of_one_photo_stay_on_one_side_of_the_split():
     assert person_of("image_0001") != person_of("image_0002")
 
 
-def test_the_shipped_models_were_trained_by_the_default_recipe():
-    manifest = json.loads((ROOT / "face_landmarks_ros/models/manifest.json").read_text())
-    recipe = read_recipe(ROOT / "config/recipes/default.yaml")
-    assert parse_recipe(manifest["training"]["recipe"], "the manifest") == recipe
-    assert manifest["training"]["from"] is None
+def test_the_shipped_models_go_back_through_the_two_recipes_to_no_other_models():
+    training = json.loads((SHIPPED / "manifest.json").read_text())["training"]
+    for name in ("large_crop", "default"):
+        recipe = read_recipe(ROOT / f"config/recipes/{name}.yaml")
+        assert parse_recipe(training["recipe"], "the manifest") == recipe
+        training = training["from"]
+    assert training is None
 
 
 @pytest.mark.parametrize(
@@ -304,6 +311,8 @@ def test_the_shipped_models_were_trained_by_the_default_recipe():
         ("held_out: 0.25", "shape_model: {x: real}", "one of gaussian, binary"),
         ("held_out: 0.25", "teacher: {steps: 5}", "a 'teacher' needs"),
         ("held_out: 0.25", "distilled: 0.5", "needs a 'teacher'"),
+        ("held_out: 0.25", "design: {large_crop_size: 96}", "above crop_size"),
+        ("held_out: 0.25", "design: {large_crop_size: 150}", "multiple of 16"),
         ("0.25", "[", "not valid YAML"),
     ],
 )

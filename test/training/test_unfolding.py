@@ -66,9 +66,8 @@ def test_the_weights_of_version_2_keep_their_design_and_their_results(crops):
     local.own_root.data = local.own_root[..., :3]
     for each in local.shared_root.parameters():
         each.data = each.unflatten(0, (68, 4))[:, :3].flatten(0, 1)
-    origin = ORIGIN._replace(
-        files={"weights.npz": packed_weights(landmarks=net, detector=detector)}
-    )
+    states = {"landmarks": net.state_dict(), "detector": detector.state_dict()}
+    origin = ORIGIN._replace(files={"weights.npz": packed_weights(states)})
     loaded = origin.landmarks(None)
     assert (loaded.crop_size, len(origin.detector(None).far.residuals)) == (96, 1)
     got = loaded.local(maps, shapes)[1].detach().numpy()

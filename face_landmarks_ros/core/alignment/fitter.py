@@ -74,22 +74,26 @@ class Fitter:
 
     def refine_photo(self, image: Image, fits: list[Fit]) -> list[Refined]:
         """The final points of fits that belong to no track."""
-        wanted = self.settings.large_crop != "never"
-        return self.refine(self.with_large_crops(image, fits) if wanted else fits)
+        if self.settings.large_crop == "never" or not self.models.cascade.large:
+            return self.refine(fits)
+        fits = self.with_large_crops(image, fits)
+        # For the shape model, which is tuned to one measurement, the two precisions add up.
+        means = [fit.measurement for fit in fits]
+        return self.refine(fits, [each._replace(factors=each.factors * 2**0.5) for each in means])
 
     def refine(
         self,
         fits: list[Fit],
-        with_memory: list[Measurement] | None = None,
+        measurements: list[Measurement] | None = None,
         chains: list[Chains] | None = None,
     ) -> list[Refined]:
-        """Infer the fits' shapes. Tracks give their own measurements and Gibbs chains."""
+        """Infer the fits' shapes. Callers may give better measurements, and Gibbs chains."""
         if not fits:
             return []
         refiner, measured = self.models.refiner, Measurement.joined([f.measurement for f in fits])
         shapes = measured.shapes
         if self.settings.refine:
-            evidence = Measurement.joined(with_memory) if with_memory else measured
+            evidence = Measurement.joined(measurements) if measurements else measured
             shapes = refiner.refine(evidence, chains) if refiner else evidence.shapes
         appearance, _, score = np.array([fit.rating for fit in fits], np.float32).T
         features = confidence_features(shapes, measured.factors, appearance)

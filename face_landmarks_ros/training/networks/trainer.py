@@ -161,12 +161,14 @@ class Networks:
         settings = schedule, self.recipe.design, share, sources
         checkpoint = self._checkpoint("landmarks", settings, weights + _files(origin))
         usual, *larger = self._teach(net, data, schedule, checkpoint, distil)
-        large, seed = None, self.recipe.seed
+        large = None
         if larger:
-            features = normalised_for(net.features, larger[0], seed)
+            if origin and not schedule.steps:
+                features = origin.large_features(net.features)
+            else:
+                features = normalised_for(net.features, larger[0], self.recipe.seed)
+                net.features = normalised_for(net.features, usual, self.recipe.seed)
             large = LargeMap(features, self._examples(larger[0]))
-            if schedule.steps:
-                net.features = normalised_for(net.features, usual, seed)
         starts, taught = Starts.rolled(reference, poses), inherited or schedule.steps > 0
         crops = self._examples(usual)
         return PointNetworks(

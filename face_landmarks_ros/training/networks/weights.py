@@ -1,5 +1,6 @@
 """The networks' weights in a model folder, from which ``train --from`` goes on."""
 
+import copy
 import io
 from collections.abc import Callable
 from contextlib import suppress
@@ -21,6 +22,7 @@ from face_landmarks_ros.training.recipe import Design
 
 # That of releases 0.1 and 0.2, whose manifests name none.
 _FIRST_DESIGN = Design(96, half_size_channels=16, depths=(1, 1, 2), stage_width=192)
+LARGE_STATISTICS = "large_statistics"
 
 
 class Origin(NamedTuple):
@@ -43,6 +45,12 @@ class Origin(NamedTuple):
     def landmarks(self, crops: Callable[[LandmarkNet], Tensor]) -> LandmarkNet:
         """Its landmark network, in its own design. ``crops`` makes examples of the input."""
         return self._loaded("landmarks", [student_net(self.design)], crops)
+
+    def large_features(self, features: nn.Module) -> nn.Module:
+        """A copy of its landmark network's feature map, with the statistics of large crops."""
+        features = copy.deepcopy(features)
+        features.load_state_dict(features.state_dict() | self._state(LARGE_STATISTICS))
+        return features
 
     @property
     def design(self) -> Design:
@@ -79,12 +87,12 @@ def read_origin(folder: Path) -> Origin:
     return Origin(files, manifest["training"])
 
 
-def packed_weights(**nets: nn.Module) -> bytes:
+def packed_weights(states: dict[str, dict[str, Tensor]]) -> bytes:
     """The networks' weights as an archive. The large arrays take 16 bits, to halve its size."""
     arrays: dict[str, Any] = {
         f"{name}.{key}": (value.half() if value.ndim > 1 else value).contiguous().numpy()
-        for name, net in nets.items()
-        for key, value in net.state_dict().items()
+        for name, state in states.items()
+        for key, value in state.items()
     }
     archive = io.BytesIO()
     np.savez_compressed(archive, **arrays)
