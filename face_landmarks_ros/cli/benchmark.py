@@ -166,7 +166,10 @@ def _nodes(options: argparse.Namespace) -> dict[str, dict[str, dict[str, float]]
 
 def _accuracy(options: argparse.Namespace) -> dict[str, dict[str, float]]:
     train, test = (list(read_samples(folder, report)) for folder in options.accuracy)
-    errors = {_US: evaluate(Landmarker(**chosen_settings(options, Settings)), test).errors}
+    settings = chosen_settings(options, Settings)
+    if options.large_crop == "photos":  # the error stands beside a stream's time
+        settings["large_crop"] = "never"
+    errors = {_US: evaluate(Landmarker(**settings), test).errors}
     if "mediapipe" in options.peers:
         find = peers.MediaPipe(5, photos=True, refine=True).shapes
         mapped = peers.mesh_mapping(*peers.matched_shapes(find, train))

@@ -8,8 +8,9 @@ from torch import nn
 from torch.optim.swa_utils import update_bn
 
 from face_landmarks_ros.training.networks.feeding import MakeBatch
+from face_landmarks_ros.training.recipe import Schedule
 
-_BATCHES, _BATCH = 32, 64  # for the statistics
+_MOST_BATCHES = 32  # for the statistics
 
 
 def alternating(makers: Sequence[MakeBatch]) -> MakeBatch:
@@ -17,8 +18,11 @@ def alternating(makers: Sequence[MakeBatch]) -> MakeBatch:
     return lambda rng, count: makers[int(rng.integers(len(makers)))](rng, count)
 
 
-def normalised_for(features: nn.Module, batches: MakeBatch, seed: int) -> nn.Module:
+def normalised_for(
+    features: nn.Module, batches: MakeBatch, schedule: Schedule, seed: int
+) -> nn.Module:
     """A copy of a feature map with the statistics of these batches' crops."""
     features, rng = copy.deepcopy(features), np.random.default_rng(seed)
-    update_bn((batches(rng, _BATCH) for _ in range(_BATCHES)), features)
+    count = min(_MOST_BATCHES, schedule.steps)
+    update_bn((batches(rng, schedule.batch) for _ in range(count)), features)
     return features

@@ -166,8 +166,8 @@ class Networks:
             if origin and not schedule.steps:
                 features = origin.large_features(net.features)
             else:
-                features = normalised_for(net.features, larger[0], self.recipe.seed)
-                net.features = normalised_for(net.features, usual, self.recipe.seed)
+                features = normalised_for(net.features, larger[0], schedule, self.recipe.seed)
+                net.features = normalised_for(net.features, usual, schedule, self.recipe.seed)
             large = LargeMap(features, self._examples(larger[0]))
         starts, taught = Starts.rolled(reference, poses), inherited or schedule.steps > 0
         crops = self._examples(usual)
