@@ -6,7 +6,7 @@
     starts: 5
     refine: true
     large_crop: photos
-    min_score: 0.75
+    min_score: 0.7
     min_face_size: 0
     max_faces: 100
     rotation: 0

@@ -80,7 +80,7 @@ class Settings(Checked):
         choices=("never", "photos", "always"),
     )
     min_score: float = setting(
-        0.75,
+        0.7,
         "The score that a new face needs. Lower finds more faces, and more false ones.",
         limits=(0, 1),
     )
