@@ -54,11 +54,8 @@ def acting(photo, size, rng):
 
 @pytest.mark.parametrize("large_crop", ["never", "always"])
 def test_a_photo_held_still_does_not_drift(photos, large_crop):
-    landmarker, tracker, errors = (
-        Landmarker(large_crop=large_crop),
-        Tracker(large_crop=large_crop),
-        [],
-    )
+    landmarker, tracker = Landmarker(large_crop=large_crop), Tracker(large_crop=large_crop)
+    errors = []
     for image, truth, *_ in photos:
         last = follow(tracker, [image] * 100, [truth] * 100)[-1]
         single = matching_face(landmarker.detect(image), truth)
